@@ -1,0 +1,125 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// evaluation is a pack judged for one pair of versions. It keeps each rule's outcome from audit to audit,
+// and repeats only what a change can have touched.
+type evaluation struct {
+	engine *Engine
+	evaluationKey
+	outcomes map[*Rule]*outcome
+	derived  map[*derivation]*derivedValue
+	used     uint64 // the last pass that needed it
+}
+
+type evaluationKey struct {
+	pack              *Pack
+	installed, target Version
+	// blockersOnly drops advisory findings, which a plan does not need.
+	blockersOnly bool
+}
+
+// outcome is a rule's answer, before waivers.
+type outcome struct {
+	findings []*Finding
+	doubts   []doubt
+	skipped  string
+	operator *Operator
+
+	reads     []*read
+	entangled bool
+	// patched says that reads may hold inputs that a full run would no longer need.
+	patched bool
+}
+
+func (e *evaluation) context(declared []*Declaration) *Context {
+	return &Context{Target: e.target, Installed: e.installed, eval: e, declared: declared}
+}
+
+func (e *evaluation) outcome(rule *Rule) *outcome {
+	known := e.outcomes[rule]
+	if known == nil || known.patched && e.engine.thorough {
+		known = e.run(rule, nil, nil)
+	} else if dirty, everywhere := e.engine.changesSince(known.reads); everywhere || dirty != nil && known.entangled {
+		// While one input is still syncing, the arrival of another cannot settle the rule.
+		if !e.engine.patient || !e.engine.syncing(known.reads) {
+			known = e.run(rule, nil, nil)
+		}
+	} else if dirty != nil {
+		known = e.patch(rule, known, dirty)
+	}
+	e.outcomes[rule] = known
+	return known
+}
+
+// patch judges the dirty namespaces again and keeps the findings of the others.
+func (e *evaluation) patch(rule *Rule, known *outcome, dirty []string) *outcome {
+	patched := e.run(rule, dirty, known.reads)
+	if patched.entangled {
+		return e.run(rule, nil, nil)
+	}
+	patched.patched = true
+	patched.findings = replaceNamespaces(known.findings, patched.findings, dirty)
+	return patched
+}
+
+// replaceNamespaces swaps the findings of some namespaces for fresh ones. All three arguments are sorted by namespace.
+func replaceNamespaces(old, fresh []*Finding, namespaces []string) []*Finding {
+	split := func(findings []*Finding, namespace string) (before, within, after []*Finding) {
+		first, _ := slices.BinarySearchFunc(findings, namespace, func(f *Finding, namespace string) int {
+			return strings.Compare(f.Namespace, namespace)
+		})
+		end := first
+		for end < len(findings) && findings[end].Namespace == namespace {
+			end++
+		}
+		return findings[:first], findings[first:end], findings[end:]
+	}
+	merged := make([]*Finding, 0, len(old)+len(fresh))
+	for _, namespace := range namespaces {
+		var kept, added []*Finding
+		kept, _, old = split(old, namespace)
+		_, added, fresh = split(fresh, namespace)
+		merged = append(append(merged, kept...), added...)
+	}
+	return append(merged, old...)
+}
+
+func (e *evaluation) run(rule *Rule, onlyIn []string, earlier []*read) *outcome {
+	c := e.context(e.engine.declared[rule])
+	c.rule, c.onlyIn = rule, onlyIn
+	for _, r := range earlier {
+		c.record(r.need).reach = r.reach
+	}
+	c.guard(rule.Check)
+	findings := c.findings()
+	if e.blockersOnly {
+		findings = slices.Clone(slices.DeleteFunc(findings, func(f *Finding) bool { return f.Impact == Advisory }))
+	}
+	return &outcome{
+		findings: findings, doubts: c.doubts, skipped: c.skipped, operator: c.operator,
+		reads: c.reads, entangled: c.entangled,
+	}
+}
+
+// guard turns a panic into a doubt, so that one rule cannot end an audit.
+func (c *Context) guard(check func(*Context)) {
+	defer func() {
+		value := recover()
+		if value == nil {
+			return
+		}
+		where := ""
+		if c.subject != nil {
+			where = " on " + c.subject.String()
+		}
+		c.inEach, c.subject, c.entangled = false, nil, true
+		panicked := doubt{Unknown, CausePanic, fmt.Sprintf("the rule panicked%s, which is a bug to report: %v", where, value)}
+		c.doubts = append([]doubt{panicked}, c.doubts...)
+	}()
+	check(c)
+}

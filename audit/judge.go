@@ -1,0 +1,166 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// report runs every pack once.
+func (e *Engine) report() *Report {
+	report := &Report{Name: e.options.ClusterName, Scope: e.source.Scope(), Verdict: VerdictSkipped, AuditedAt: e.now.UTC()}
+	for _, pack := range e.packs {
+		found := e.detect(pack)
+		result, rules := e.judgePack(pack, found)
+		report.Packs = append(report.Packs, result)
+		report.Rules = append(report.Rules, rules...)
+		report.Verdict = worse(report.Verdict, result.Verdict)
+		if plan := e.plan(pack, found); plan != nil {
+			report.Plans = append(report.Plans, *plan)
+		}
+	}
+	if report.Verdict == VerdictSkipped {
+		report.Verdict = VerdictUnknown
+	}
+	slices.SortFunc(report.Packs, func(a, b PackResult) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(report.Plans, func(a, b Plan) int { return strings.Compare(a.Pack, b.Pack) })
+	slices.SortFunc(report.Rules, func(a, b RuleResult) int { return strings.Compare(a.ID, b.ID) })
+	for i := range report.Rules {
+		report.add(&report.Rules[i])
+	}
+	report.Findings = make([]*Finding, 0, report.Counts.Total())
+	for _, rule := range report.Rules {
+		report.Findings = append(report.Findings, rule.Findings...)
+		report.Waived = append(report.Waived, rule.waived...)
+	}
+	report.addWaivers(e.options.Waivers)
+	return report
+}
+
+// detection is what is known of a pack's component.
+type detection struct {
+	release   string // as X.Y[.Z]
+	installed Version
+	// instead, if set, is the outcome of every rule, as none can run.
+	instead *outcome
+}
+
+func detector(pack *Pack) Derived[Installation] {
+	return Derive(func(c *Context) Installation {
+		if pack.Detect == nil {
+			return Installation{Present: true}
+		}
+		return pack.Detect(c)
+	}, pack.Inputs)
+}
+
+func (e *Engine) detect(pack *Pack) detection {
+	if !slices.ContainsFunc(pack.Rules, func(rule Rule) bool { return !e.options.Disabled[rule.ID] }) {
+		return detection{instead: disabled}
+	}
+	given := e.options.Installed[pack.Name]
+	key := evaluationKey{pack: pack}
+	key.installed, _ = ParseVersion(given)
+	c := e.evaluation(key).context(e.detectors[pack].declared)
+	var found Installation
+	c.guard(func(c *Context) { found = e.detectors[pack].Get(c) })
+
+	d := detection{release: releaseOf(cmp.Or(given, found.Version))}
+	d.installed, _ = ParseVersion(d.release)
+	unseen := slices.ContainsFunc(c.doubts, func(d doubt) bool { return d.state == Unknown })
+	switch {
+	case unseen && (!found.Present || e.patient && e.syncing(c.reads)):
+		d.instead = &outcome{doubts: c.doubts}
+	case found.Present || e.source.Scope() == ScopeFiles:
+	case found.Elsewhere != "":
+		d.instead = &outcome{doubts: []doubt{{Unchecked, CauseElsewhere, found.Elsewhere}}}
+	default:
+		d.instead = &outcome{skipped: pack.Title + " is not installed"}
+	}
+	return d
+}
+
+var disabled = &outcome{doubts: []doubt{{Unchecked, CauseDisabled, "disabled by --rules or --disable"}}}
+
+func (e *Engine) judgePack(pack *Pack, found detection) (PackResult, []RuleResult) {
+	choice := e.options.Targets[pack.Name]
+	step := pack.stepTo(choice, found.installed)
+	result := PackResult{Name: pack.Name, Title: pack.Title, Installed: found.release, Target: step.target.String(), Note: step.note}
+	ev := e.evaluation(evaluationKey{pack: pack, installed: step.installed, target: pack.judgedAs(step.target)})
+	if found.instead == nil && choice == TargetInstalled && step.target.IsZero() {
+		c := ev.context(nil)
+		c.NeedInstalled()
+		found.instead = &outcome{doubts: c.doubts}
+	}
+	rules := make([]RuleResult, len(pack.Rules))
+	for i := range pack.Rules {
+		out := ev.judge(&pack.Rules[i], found.instead)
+		rules[i] = e.result(pack, &pack.Rules[i], out)
+		result.add(&rules[i])
+		if out.operator != nil {
+			result.Operators = append(result.Operators, *out.operator)
+		}
+	}
+	result.Verdict = result.verdict()
+	if found.instead != nil {
+		_, _, result.Note = found.instead.state()
+	} else if step.unvouched {
+		result.Verdict = worse(result.Verdict, VerdictUnknown)
+	}
+	return result, rules
+}
+
+// judge runs a rule, unless something settles it beforehand.
+func (e *evaluation) judge(rule *Rule, instead *outcome) *outcome {
+	switch {
+	case instead != nil && instead.skipped != "":
+		return instead
+	case rule.OnChanges && e.engine.source.Changes() == NoChanges:
+		return &outcome{skipped: "there is no change to judge; use serve, or give --previous"}
+	case instead != nil && e.engine.options.Disabled[rule.ID]:
+		return disabled
+	case instead != nil && (instead.doubts[0].state == Unknown || instead.doubts[0].cause == CauseFiles):
+		return instead // The target may hang on what was not seen.
+	case !rule.Targets.Contains(e.target):
+		return &outcome{skipped: fmt.Sprintf("it is for targets %s, not %s", rule.Targets, e.target)}
+	case e.engine.options.Disabled[rule.ID]:
+		return disabled
+	case instead != nil:
+		return instead
+	}
+	return e.outcome(rule)
+}
+
+func (e *Engine) result(pack *Pack, rule *Rule, out *outcome) RuleResult {
+	r := RuleResult{ID: rule.ID, Pack: pack.Name, Rule: rule, Impact: e.impactOf(rule, rule.Impact)}
+	r.Findings, r.waived = waive(out.findings, e.options.Waivers, e.now)
+	r.Waived = len(r.waived)
+	for _, f := range r.Findings {
+		*r.Counts.of(f.Impact)++
+	}
+	if r.State, r.Cause, r.Reason = out.state(); r.State == Passed && len(r.Findings) > 0 {
+		r.State = Failed
+	}
+	return r
+}
+
+// state is the rule's state if it had no findings.
+func (o *outcome) state() (State, Cause, string) {
+	for _, state := range []State{Unknown, Unchecked} {
+		var cause Cause
+		var reasons []string
+		for _, d := range o.doubts {
+			if d.state == state {
+				cause, reasons = cmp.Or(cause, d.cause), append(reasons, d.reason)
+			}
+		}
+		if reasons != nil {
+			return state, cause, clip(strings.Join(reasons, ". "))
+		}
+	}
+	if o.skipped != "" && len(o.findings) == 0 {
+		return Skipped, "", o.skipped
+	}
+	return Passed, "", ""
+}

@@ -1,0 +1,134 @@
+package audit
+
+import "iter"
+
+// Reading an input is what starts its watch, so a rule should read only what its answer needs.
+// Every read of an input that is forbidden, stale or not synced makes the rule unknown by itself, and
+// gives the last known facts. A rule need only take care before it reports that something is absent:
+// see [Input.Missing] and [Input.Whole].
+
+// Focus narrows a watch to what one rule needs now.
+type Focus struct{ Namespace, Name, Labels string }
+
+// Within narrows the input to one namespace, with a watch of its own. Use it for a few fixed namespaces only.
+func (in Input[T]) Within(namespace string) Input[T] {
+	in.focus.Namespace = namespace
+	return in
+}
+
+// Named narrows the input to one object, with a watch of its own. Use it for a few objects only.
+func (in Input[T]) Named(namespace, name string) Input[T] {
+	in.focus.Namespace, in.focus.Name = namespace, name
+	return in
+}
+
+// Matching narrows the watch by a label selector. It only saves work: files still give every object.
+func (in Input[T]) Matching(selector string) Input[T] {
+	in.focus.Labels = selector
+	return in
+}
+
+// Each calls judge for every fact, in order of namespace and name. It is the way to walk the objects
+// that a rule judges: after a change, the engine repeats it for the changed namespaces alone. So judge
+// must carry nothing from one namespace to another, or out of the loop. To gather or count, use All.
+func (in Input[T]) Each(c *Context, judge func(*T)) {
+	if c.inEach {
+		for fact := range in.All(c) {
+			judge(fact)
+		}
+		return
+	}
+	table := c.read(Need{in.decl, in.focus}, local)
+	c.inEach = true
+	for _, rows := range c.subjects(table, in.focus) {
+		for _, row := range rows {
+			c.subject = row.Object
+			if fact, ok := factOf[T](c, row); ok {
+				judge(fact)
+			}
+		}
+	}
+	c.inEach, c.subject = false, nil
+}
+
+// All yields every fact, in order of namespace and name.
+func (in Input[T]) All(c *Context) iter.Seq[*T] {
+	return facts[T](c, c.read(Need{in.decl, in.focus}, global).focused(in.focus))
+}
+
+// Any reports whether there is a fact.
+func (in Input[T]) Any(c *Context) bool {
+	for range in.All(c) {
+		return true
+	}
+	return false
+}
+
+// In yields the facts of one namespace, from the input's one watch.
+func (in Input[T]) In(c *Context, namespace string) iter.Seq[*T] {
+	return facts[T](c, in.table(c, namespace).inNamespace(namespace))
+}
+
+// Get returns the fact about one object, or nil. Nil does not prove that there is no such object.
+func (in Input[T]) Get(c *Context, namespace, name string) *T {
+	for _, row := range in.table(c, namespace).named(namespace, name) {
+		if fact, ok := factOf[T](c, row); ok {
+			return fact
+		}
+	}
+	return nil
+}
+
+// Missing reports whether the input provably has no fact about the object.
+// Where that cannot be proven it returns false, and the rule is unknown or unchecked.
+func (in Input[T]) Missing(c *Context, namespace, name string) bool {
+	table := in.table(c, namespace)
+	rows := table.named(namespace, name)
+	return len(rows) == 0 && c.provesAbsence(table)
+}
+
+// Whole reports whether what the input lacks is absent from the cluster. Ask it before reporting an absence.
+// If it returns false, it has made the rule unknown, or unchecked in files that are a part of a cluster.
+func (in Input[T]) Whole(c *Context) bool {
+	reach := global
+	if c.inEach {
+		reach = local // A change of health reaches every namespace anyway.
+	}
+	table := c.read(Need{in.decl, in.focus}, reach)
+	if table.undecodable > 0 {
+		broken := false
+		for _, row := range c.read(Need{in.decl, in.focus}, global).focused(in.focus) {
+			_, ok := factOf[T](c, row)
+			broken = broken || !ok
+		}
+		if broken {
+			return false
+		}
+	}
+	return c.provesAbsence(table)
+}
+
+func (in Input[T]) table(c *Context, namespace string) *Table {
+	if c.inEach && c.subject.Namespace == namespace {
+		return c.read(Need{in.decl, in.focus}, local)
+	}
+	return c.read(Need{in.decl, in.focus}, global)
+}
+
+func facts[T any](c *Context, rows []Row) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, row := range rows {
+			if fact, ok := factOf[T](c, row); ok && !yield(fact) {
+				return
+			}
+		}
+	}
+}
+
+func factOf[T any](c *Context, row Row) (*T, bool) {
+	fact, ok := row.Fact.(*T)
+	if !ok {
+		c.doubt(doubt{Unknown, CauseUndecodable, string(row.Fact.(undecodable))})
+	}
+	return fact, ok
+}

@@ -1,0 +1,245 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Row is what a table keeps of one object.
+type Row struct {
+	Object *Object
+	Fact   any
+}
+
+type objectKey struct{ namespace, name string }
+
+func keyOf(o *Object) objectKey { return objectKey{o.Namespace, o.Name} }
+
+func (k objectKey) compare(other objectKey) int {
+	if c := strings.Compare(k.namespace, other.namespace); c != 0 {
+		return c
+	}
+	return strings.Compare(k.name, other.name)
+}
+
+// CompareRows is the order of a table: by namespace, then name.
+func CompareRows(a, b Row) int { return keyOf(a.Object).compare(keyOf(b.Object)) }
+
+// Table holds the facts of one input. A source writes to it from any goroutine. The engine folds those
+// writes in when an audit first reads the table, so that the audit sees one state and takes no lock.
+type Table struct {
+	decl *Declaration
+
+	mu         sync.Mutex
+	newRows    []Row // a whole new content, if replaced
+	replaced   bool
+	writes     map[objectKey]Row // a nil Fact deletes
+	newChanges []change
+	newHealth  Health
+
+	// Only fold writes what follows, holding mu.
+	rows        []Row // sorted: half the size of a map, and a namespace is a slice of it
+	changes     map[objectKey][]change
+	expires     time.Time
+	health      Health
+	doubt       *doubt
+	synced      bool
+	undecodable int
+	version     uint64
+	dirty       []string // the namespaces that differ from the version before; nil for all
+
+	folded    uint64 // the last pass that folded it
+	partial   doubt
+	lastRange []Row // lookups come namespace by namespace
+}
+
+// NewTable returns an empty table that is still syncing.
+func NewTable(decl *Declaration) *Table {
+	t := &Table{decl: decl, writes: map[objectKey]Row{}, changes: map[objectKey][]change{}}
+	t.newHealth = Health{SourceSyncing, fmt.Sprintf("%s: the first list has not finished", decl.Resource)}
+	t.partial = doubt{Unchecked, CauseFiles, fmt.Sprintf(
+		"the files may not hold all %s; audit the cluster, or pass --complete if they are all of it", decl.Resource)}
+	return t
+}
+
+// Replace sets the whole content, taking ownership of rows. No change is judged across it.
+// Like the other writers, it reports whether an audit would see a difference.
+func (t *Table) Replace(rows []Row) bool {
+	slices.SortStableFunc(rows, CompareRows)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.synced && !t.replaced && len(t.writes) == 0 && slices.EqualFunc(rows, t.rows, sameFact) {
+		return false
+	}
+	t.newRows, t.replaced = rows, true
+	clear(t.writes)
+	return true
+}
+
+func sameFact(a, b Row) bool { return reflect.DeepEqual(a.Fact, b.Fact) }
+
+// Put records a write that the API server has accepted. A row without a Fact deletes the object.
+func (t *Table) Put(row Row, revision string, at time.Time) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := keyOf(row.Object)
+	before := t.latest(key)
+	if sameFact(before, row) {
+		return false
+	}
+	t.track(before, row, revision, at)
+	t.writes[key] = row
+	return true
+}
+
+// Precede records that an object of the table was as in before until a write that is still to come.
+func (t *Table) Precede(before Row) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := keyOf(before.Object)
+	after := t.latest(key)
+	if _, broken := before.Fact.(undecodable); broken && after.Fact != nil {
+		t.writes[key] = before
+	}
+	t.track(before, after, "", time.Time{})
+}
+
+func (t *Table) track(before, after Row, revision string, at time.Time) {
+	if t.decl.Tracks() && t.decl.changed(before.Fact, after.Fact) && !before.Object.UID.Conflicts(after.Object.UID) {
+		t.newChanges = append(t.newChanges, change{after.Object, before.Fact, after.Fact, revision, at})
+	}
+}
+
+func (t *Table) latest(key objectKey) Row {
+	if row, found := t.writes[key]; found {
+		return row
+	}
+	rows := t.rows
+	if t.replaced {
+		rows = t.newRows
+	}
+	if i, found := search(rows, key); found {
+		return rows[i]
+	}
+	return Row{}
+}
+
+// SetHealth says whether the content can be trusted.
+func (t *Table) SetHealth(health Health) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	differs := t.newHealth != health
+	t.newHealth = health
+	return differs
+}
+
+func (t *Table) fold(now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	everywhere := t.replaced || t.health != t.newHealth
+	if t.replaced {
+		t.rows, t.newRows, t.replaced, t.synced, t.undecodable = t.newRows, nil, false, true, 0
+		for _, row := range t.rows {
+			t.undecodable += row.undecodable()
+		}
+	}
+	t.health, t.doubt = t.newHealth, t.newHealth.doubt()
+	undecodable := t.undecodable
+	dirty := t.foldWrites()
+	t.lastRange = nil
+	if historyDiffers := t.foldChanges(now); everywhere || t.undecodable != undecodable || historyDiffers && dirty == nil {
+		t.version, t.dirty = t.version+1, nil
+	} else if dirty != nil {
+		t.version, t.dirty = t.version+1, dirty
+	}
+}
+
+// foldWrites applies the single writes and returns their namespaces.
+func (t *Table) foldWrites() []string {
+	if len(t.writes) == 0 {
+		return nil
+	}
+	var dirty []string
+	var added []Row
+	deleted := false
+	for key, row := range t.writes {
+		dirty = append(dirty, key.namespace)
+		t.undecodable += row.undecodable()
+		if i, found := search(t.rows, key); found {
+			t.undecodable -= t.rows[i].undecodable()
+			t.rows[i], deleted = row, deleted || row.Fact == nil
+		} else if row.Fact != nil {
+			added = append(added, row)
+		}
+	}
+	t.writes = map[objectKey]Row{}
+	if deleted {
+		t.rows = slices.DeleteFunc(t.rows, func(row Row) bool { return row.Fact == nil })
+	}
+	slices.SortFunc(added, CompareRows)
+	t.rows = mergeRows(t.rows, added)
+	slices.Sort(dirty)
+	return slices.Compact(dirty)
+}
+
+// mergeRows inserts sorted rows from the back, so that each old row moves at most once.
+func mergeRows(rows, added []Row) []Row {
+	end := len(rows)
+	rows = append(rows, added...)
+	for n, row := range slices.Backward(added) {
+		at, _ := search(rows[:end], keyOf(row.Object))
+		copy(rows[at+n+1:], rows[at:end])
+		rows[at+n], end = row, at
+	}
+	return rows
+}
+
+func (r Row) undecodable() int {
+	if _, is := r.Fact.(undecodable); is {
+		return 1
+	}
+	return 0
+}
+
+func search(rows []Row, key objectKey) (int, bool) {
+	return slices.BinarySearchFunc(rows, key, func(row Row, key objectKey) int { return keyOf(row.Object).compare(key) })
+}
+
+func namespaceRows(rows []Row, namespace string) []Row {
+	rows = rows[sort.Search(len(rows), func(i int) bool { return rows[i].Object.Namespace >= namespace }):]
+	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Object.Namespace != namespace })]
+}
+
+func (t *Table) inNamespace(namespace string) []Row {
+	if len(t.lastRange) == 0 || t.lastRange[0].Object.Namespace != namespace {
+		t.lastRange = namespaceRows(t.rows, namespace)
+	}
+	return t.lastRange
+}
+
+// named returns several rows where files hold differing copies of an object, or a polled list repeats a name.
+func (t *Table) named(namespace, name string) []Row {
+	rows := t.inNamespace(namespace)
+	first, _ := slices.BinarySearchFunc(rows, name, func(row Row, name string) int { return cmp.Compare(row.Object.Name, name) })
+	end := first
+	for end < len(rows) && rows[end].Object.Name == name {
+		end++
+	}
+	return rows[first:end]
+}
+
+func (t *Table) focused(focus Focus) []Row {
+	switch {
+	case focus.Name != "":
+		return t.named(focus.Namespace, focus.Name)
+	case focus.Namespace != "":
+		return t.inNamespace(focus.Namespace)
+	}
+	return t.rows
+}
