@@ -1,5 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-IMAGE ?= localhost/upgrade-auditor:$(VERSION)
+IMAGE ?= localhost/upgrade-auditor:dev
 # docker, podman or buildah
 CONTAINER_TOOL ?= docker
 IMAGE_FLAGS ?=
