@@ -78,6 +78,7 @@ func (e *Engine) pass() (report *Report, settled bool) {
 	}
 	e.source.Want(needs, settled)
 	report.Sources = e.source.Statuses()
+	report.doubtUnreadFiles()
 	if settled {
 		maps.DeleteFunc(e.evaluations, func(_ evaluationKey, ev *evaluation) bool { return ev.used != e.passes })
 	}

@@ -38,6 +38,22 @@ func (e *Engine) report() *Report {
 	return report
 }
 
+// doubtUnreadFiles takes back "ready" if a file could not be read, as it might hold anything.
+func (r *Report) doubtUnreadFiles() {
+	if r.Scope == ScopeCluster || len(r.Sources) == 0 {
+		return
+	}
+	r.Verdict = worse(r.Verdict, VerdictUnknown)
+	for i := range r.Packs {
+		if pack := &r.Packs[i]; pack.Verdict == VerdictReady {
+			pack.Verdict, pack.Note = VerdictUnknown, "some files could not be read"
+		}
+	}
+	for i := range r.Plans {
+		r.Plans[i] = Plan{Pack: r.Plans[i].Pack, Title: r.Plans[i].Title, Installed: r.Plans[i].Installed, Note: "some files could not be read"}
+	}
+}
+
 // detection is what is known of a pack's component.
 type detection struct {
 	release   string // as X.Y[.Z]

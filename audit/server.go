@@ -4,10 +4,8 @@ package audit
 type Server struct {
 	// Version is the gitVersion of /version; files have none.
 	Version string
-	// Groups holds the served groups. In files, those of an object or a CustomResourceDefinition.
+	// Groups holds the served groups, even those whose server is down. In files, those of an object or a CustomResourceDefinition.
 	Groups map[string]bool
-	// Failed holds the reason for each group whose discovery failed. Such a group is not absent.
-	Failed map[string]string
 }
 
 // Discovery is the input whose one fact is the *[Server]. Every rule may read it.
@@ -21,13 +19,7 @@ func ServerRows(s *Server) []Row { return []Row{{&Object{Type: &Type{}}, s}} }
 // Serves reports whether the cluster has an API group. In files: whether they hold one of its objects or CRDs.
 func (c *Context) Serves(group string) bool {
 	s := server.Get(c, "", "")
-	if s == nil {
-		return false
-	}
-	if reason, failed := s.Failed[group]; failed {
-		c.doubt(doubt{Unknown, CauseFailed, reason})
-	}
-	return s.Groups[group]
+	return s != nil && s.Groups[group]
 }
 
 // ServerVersion is the API server's own version, or "".
