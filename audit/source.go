@@ -56,6 +56,11 @@ type Health struct {
 // Healthy is the health of a table that can be trusted.
 var Healthy = Health{State: SourceReady}
 
+// Syncing is the health of a resource before its first list.
+func Syncing(resource string) Health {
+	return Health{SourceSyncing, resource + ": the first list has not finished"}
+}
+
 func (h Health) doubt() *doubt {
 	switch h.State {
 	case SourceReady:

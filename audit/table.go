@@ -62,7 +62,7 @@ type Table struct {
 // NewTable returns an empty table that is still syncing.
 func NewTable(decl *Declaration) *Table {
 	t := &Table{decl: decl, writes: map[objectKey]Row{}, changes: map[objectKey][]change{}}
-	t.newHealth = Health{SourceSyncing, fmt.Sprintf("%s: the first list has not finished", decl.Resource)}
+	t.newHealth = Syncing(decl.Resource.String())
 	t.partial = doubt{Unchecked, CauseFiles, fmt.Sprintf(
 		"the files may not hold all %s; audit the cluster, or pass --complete if they are all of it", decl.Resource)}
 	return t

@@ -236,9 +236,13 @@ func jsonName(field reflect.StructField) string {
 
 // MetadataOnly reports whether an input needs nothing but an object's metadata.
 func MetadataOnly(input *audit.Declaration) bool {
-	if input.Body == nil || input.Body.Kind() != reflect.Struct {
-		return input.Body == nil
+	return input.Body == nil || onlyMetadata(input.Body)
+}
+
+func onlyMetadata(body reflect.Type) bool {
+	if body.Kind() != reflect.Struct {
+		return false
 	}
-	fields := jsonFields(input.Body)
+	fields := jsonFields(body)
 	return len(fields) == 1 && fields[0].name == "metadata"
 }

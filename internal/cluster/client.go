@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/klauspost/compress/gzhttp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+)
+
+// client makes GET requests, and no others, with client-go's transports. It goes around rest.Request, which
+// would retry unseen, and turn a watch that cannot be opened into an empty one.
+type client struct {
+	load       func() (*rest.Config, error)
+	connection atomic.Pointer[connection]
+}
+
+type connection struct {
+	base *url.URL
+	// Watches share one HTTP/2 connection, whose pings notice a dead peer. Lists cost half the CPU over HTTP/1.1.
+	watches, lists *http.Client
+}
+
+// connect reads the configuration, and with it any new credentials.
+func (c *client) connect() error {
+	config, err := c.load()
+	if err != nil {
+		return err
+	}
+	var conn connection
+	if conn.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
+		return err
+	}
+	compress := !config.DisableCompression
+	config = rest.CopyConfig(config)
+	config.Timeout, config.DisableCompression = 0, true
+	if conn.watches, err = rest.HTTPClientFor(config); err != nil {
+		return err
+	}
+	config.NextProtos = []string{"http/1.1"}
+	if compress {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return gzhttp.Transport(next, gzhttp.TransportEnableZstd(false))
+		})
+	}
+	if conn.lists, err = rest.HTTPClientFor(config); err != nil {
+		return err
+	}
+	c.connection.Store(&conn)
+	return nil
+}
+
+type request struct {
+	path   string
+	query  url.Values
+	accept string
+	etag   string
+	// streams is set for requests that are small or last long, as opposed to lists.
+	streams bool
+	// answerWithin bounds the wait for the headers, and silence the wait for each read of the body.
+	answerWithin, silence time.Duration
+}
+
+// get returns a response of status 200 or 304, which the caller must close, or else an error.
+func (c *client) get(ctx context.Context, r request) (*http.Response, error) {
+	conn := c.connection.Load()
+	target := conn.base.JoinPath(r.path)
+	target.RawQuery = r.query.Encode()
+	ctx, cancel := context.WithCancelCause(ctx)
+	body := &watchedBody{ctx: ctx, cancel: cancel, silence: r.silence, timer: time.AfterFunc(r.answerWithin, func() { cancel(errSilent) })}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, body.fail(err)
+	}
+	req.Header.Set("Accept", r.accept)
+	if r.etag != "" {
+		req.Header.Set("If-None-Match", r.etag)
+	}
+	transport := conn.lists
+	if r.streams {
+		transport = conn.watches
+	}
+	response, err := transport.Do(req)
+	if err != nil {
+		return nil, body.fail(err)
+	}
+	body.ReadCloser, response.Body = response.Body, body
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNotModified {
+		defer discard(response)
+		return nil, statusError(response)
+	}
+	return response, nil
+}
+
+// getJSON decodes a small response and returns its headers, or nil if it is unchanged.
+func (c *client) getJSON(ctx context.Context, r request, into any) (http.Header, error) {
+	response, err := c.get(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer discard(response)
+	if response.StatusCode == http.StatusNotModified {
+		return nil, nil
+	}
+	if err := json.UnmarshalRead(io.LimitReader(response.Body, maxDiscoveryBytes), into); err != nil {
+		return nil, fmt.Errorf("%s did not answer as an API server does: %w", r.path, err)
+	}
+	return response.Header, nil
+}
+
+const maxDiscoveryBytes = 64 << 20
+
+func discard(response *http.Response) { _ = response.Body.Close() }
+
+func statusError(response *http.Response) error {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	var status metav1.Status
+	var envelope runtime.Unknown
+	if message, isProtobuf := strings.CutPrefix(string(text), "k8s\x00"); isProtobuf && envelope.Unmarshal([]byte(message)) == nil {
+		_ = status.Unmarshal(envelope.Raw)
+	} else {
+		_ = json.Unmarshal(text, &status)
+	}
+	wait, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	if status.Code == 0 { // A proxy's own page.
+		return apierrors.NewGenericServerResponse(response.StatusCode, http.MethodGet, schema.GroupResource{}, "", response.Status, wait, false)
+	}
+	if status.Details == nil {
+		status.Details = &metav1.StatusDetails{}
+	}
+	status.Details.RetryAfterSeconds = max(status.Details.RetryAfterSeconds, int32(min(wait, 3600)))
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+var errSilent = errors.New("the API server has gone silent")
+
+// watchedBody ends a response on which nothing arrives for too long.
+type watchedBody struct {
+	io.ReadCloser
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timer   *time.Timer
+	silence time.Duration
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.timer.Reset(b.silence)
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && errors.Is(context.Cause(b.ctx), errSilent) {
+		err = errSilent
+	}
+	return n, err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.cancel(nil)
+	b.timer.Stop()
+	return b.ReadCloser.Close()
+}
+
+// fail ends a request that got no response. It drops the URL from the error, which is long and differs on each try.
+func (b *watchedBody) fail(err error) error {
+	defer b.cancel(nil)
+	b.timer.Stop()
+	if errors.Is(context.Cause(b.ctx), errSilent) {
+		return errSilent
+	}
+	if wrapped, is := errors.AsType[*url.Error](err); is {
+		return wrapped.Err
+	}
+	return err
+}
