@@ -21,8 +21,8 @@ func object(apiVersion, kind, name, meta, rest string) string {
 	return strings.ReplaceAll(text, "K/", group+"/")
 }
 
-func jobYAML(name, meta, rest string) string { return object("batch/v1", "Job", name, meta, rest) }
-func podYAML(meta, rest string) string       { return object("v1", "Pod", "p", meta, rest) }
+func jobYAML(meta string) string       { return object("batch/v1", "Job", "j", meta, "") }
+func podYAML(meta, rest string) string { return object("v1", "Pod", "p", meta, rest) }
 
 func ownedBy(apiVersion, kind, name string) string {
 	return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: u1, controller: true}]", apiVersion, kind, name)
@@ -84,7 +84,7 @@ func TestValidNameAgreesWithKubernetes(t *testing.T) {
 }
 
 func TestDetection(t *testing.T) {
-	report := audittest.Audit(t, Pack, audittest.Cluster{Objects: jobYAML("j", "labels: {K/queue-name: Bad}", "")})
+	report := audittest.Audit(t, Pack, audittest.Cluster{Objects: jobYAML("labels: {K/queue-name: Bad}")})
 	assert.Equal(t, audit.VerdictSkipped, report.Packs[0].Verdict)
 
 	report = audittest.Audit(t, Pack, audittest.Cluster{Objects: controllerYAML("-config, /c.yaml") + configYAML("v1beta1", "")})
@@ -93,7 +93,7 @@ func TestDetection(t *testing.T) {
 }
 
 func TestCleanManifestsAreReady(t *testing.T) {
-	manifests := jobYAML("j", queued, "") + podYAML(queued, "") + object("apps/v1", "StatefulSet", "s", queued, "") + controllerYAML("--config=/c.yaml")
+	manifests := jobYAML(queued) + podYAML(queued, "") + object("apps/v1", "StatefulSet", "s", queued, "") + controllerYAML("--config=/c.yaml")
 	report := audittest.Audit(t, Pack, audittest.Cluster{Objects: strings.ReplaceAll(manifests, "namespace: ml, ", ""), Partial: true})
 	assert.Empty(t, report.Findings)
 	assert.Equal(t, audit.VerdictReady, report.Packs[0].Verdict)
@@ -105,11 +105,11 @@ func TestStoredJobs(t *testing.T) {
 		return object("K/v1beta2", "Workload", name, meta, `status: {conditions: [{type: Admitted, status: "True"}]}`)
 	}
 	replicaChain := podYAML(queued+", "+ownedBy("apps/v1", "ReplicaSet", "r"), "") + object("apps/v1", "ReplicaSet", "r", ownedBy("apps/v1", "Deployment", "d"), "")
-	replacedParent := jobYAML("j", queued+", "+ownedBy("ray.io/v1", "RayCluster", "r"), "") +
+	replacedParent := jobYAML(queued+", "+ownedBy("ray.io/v1", "RayCluster", "r")) +
 		object("ray.io/v1", "RayCluster", "r", queued+", uid: u2", "spec: {suspend: true}")
-	selecting := configYAML("v1beta1", "managedJobsNamespaceSelector: {matchLabels: {kueue: managed}}") + jobYAML("j", queued, "")
+	selecting := configYAML("v1beta1", "managedJobsNamespaceSelector: {matchLabels: {kueue: managed}}") + jobYAML(queued)
 	runRuleCases(t, []ruleCase{
-		{name: "a bad label in a part of a cluster", rule: "job.queue-name-invalid", objects: jobYAML("j", "labels: {K/queue-name: Team_A}", ""), partial: true,
+		{name: "a bad label in a part of a cluster", rule: "job.queue-name-invalid", objects: jobYAML("labels: {K/queue-name: Team_A}"), partial: true,
 			want: audit.Failed, message: `metadata.labels[kueue.x-k8s.io/queue-name] is "Team_A", which is not a lower-case DNS subdomain`},
 		{name: "the MPIJob of v1", rule: "job.queue-name-invalid", objects: object("kubeflow.org/v1", "MPIJob", "m", "labels: {K/queue-name: A}", ""), want: audit.Passed},
 		{name: "a running Pod", rule: unadmitted, objects: podYAML(queued, "spec: {nodeName: a}\nstatus: {phase: Running}"), want: audit.Failed},
@@ -117,7 +117,7 @@ func TestStoredJobs(t *testing.T) {
 		{name: "a Pod of an admitted group", rule: unadmitted, objects: podYAML(queued+", annotations: {K/pod-group-name: g}", "") + admitted("g", ""), want: audit.Passed},
 		{name: "the group annotation before 0.18", rule: unadmitted, target: "0.17",
 			objects: podYAML(queued+", annotations: {K/pod-group-name: g}", "") + admitted("g", ""), want: audit.Failed},
-		{name: "a Workload of an earlier Job", rule: unadmitted, objects: jobYAML("j", queued+", uid: u2", "") + admitted("w", ownedBy("batch/v1", "Job", "j")), want: audit.Failed},
+		{name: "a Workload of an earlier Job", rule: unadmitted, objects: jobYAML(queued+", uid: u2") + admitted("w", ownedBy("batch/v1", "Job", "j")), want: audit.Failed},
 		{name: "a Pod below a queued Deployment", rule: unadmitted, objects: replicaChain + object("apps/v1", "Deployment", "d", queued, ""), want: audit.Passed},
 		{name: "a Pod below a plain Deployment", rule: unadmitted, objects: replicaChain + object("apps/v1", "Deployment", "d", "", ""), want: audit.Failed},
 		{name: "a missing owner", rule: unadmitted, objects: replicaChain, want: audit.Passed},
@@ -126,13 +126,13 @@ func TestStoredJobs(t *testing.T) {
 		{name: "a replaced owner at 0.17", rule: unadmitted, target: "0.17", objects: replacedParent, want: audit.Passed},
 		{name: "a replaced owner at 0.18", rule: unadmitted, target: "0.18", objects: replacedParent, want: audit.Failed},
 		{name: "an external owner", rule: unadmitted, want: audit.Passed,
-			objects: configYAML("v1beta1", "integrations: {externalFrameworks: [Run.v1.example.com]}") + jobYAML("j", queued+", "+ownedBy("example.com/v1", "Run", "r"), "")},
+			objects: configYAML("v1beta1", "integrations: {externalFrameworks: [Run.v1.example.com]}") + jobYAML(queued+", "+ownedBy("example.com/v1", "Run", "r"))},
 		{name: "a namespace without the label", rule: unmanaged, objects: selecting, want: audit.Failed},
 		{name: "a namespace that is not in the files", rule: unmanaged, objects: selecting, partial: true, want: audit.Unchecked},
 		{name: "the selector's gate is off", rule: unmanaged, target: "0.18", want: audit.Skipped,
 			objects: selecting + controllerYAML("--config=/c, --feature-gates="+alwaysRespectedGate+"=false")},
-		{name: "a queue that is not in the files", rule: "ref.local-queue-missing", objects: jobYAML("j", queued, ""), partial: true, want: audit.Unchecked},
-		{name: "a missing queue", rule: "ref.local-queue-missing", objects: jobYAML("j", queued, ""), want: audit.Failed,
+		{name: "a queue that is not in the files", rule: "ref.local-queue-missing", objects: jobYAML(queued), partial: true, want: audit.Unchecked},
+		{name: "a missing queue", rule: "ref.local-queue-missing", objects: jobYAML(queued), want: audit.Failed,
 			message: `metadata.labels[kueue.x-k8s.io/queue-name] names the LocalQueue "main", which does not exist`},
 	})
 }
@@ -140,7 +140,7 @@ func TestStoredJobs(t *testing.T) {
 func TestSettings(t *testing.T) {
 	const spark = "integrations: {frameworks: [sparkoperator.k8s.io/sparkapplication]}\n"
 	runRuleCases(t, []ruleCase{
-		{name: "nothing but CRDs left", rule: "config.setting-unknown", objects: jobYAML("j", "", ""), want: audit.Unchecked},
+		{name: "nothing but CRDs left", rule: "config.setting-unknown", objects: jobYAML(""), want: audit.Unchecked},
 		{name: "the ConfigMap is gone", rule: "config.setting-unknown", objects: controllerYAML("--config=/c"), want: audit.Unknown},
 		{name: "no --config", rule: "config.setting-unknown", objects: controllerYAML("") + configYAML("v1alpha1", ""), want: audit.Passed},
 		{name: "a null where no key may be", rule: "config.setting-unknown", objects: configYAML("v1beta2", "fairSharing: {enable: null}"), want: audit.Failed,
