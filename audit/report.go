@@ -81,6 +81,9 @@ func (t *Tally) add(rule *RuleResult) {
 	}
 }
 
+// Judged reports whether the counts mean anything: some rule saw all that it needs, or found something.
+func (t Tally) Judged() bool { return t.judged > 0 || t.Counts.Total() > 0 }
+
 func (t Tally) verdict() Verdict {
 	switch {
 	case t.Counts.Prohibited > 0:
@@ -89,7 +92,7 @@ func (t Tally) verdict() Verdict {
 		return VerdictBlocked
 	case t.UnknownRules > 0:
 		return VerdictUnknown
-	case t.judged > 0:
+	case t.Judged():
 		return VerdictReady
 	}
 	return VerdictSkipped

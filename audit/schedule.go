@@ -74,6 +74,8 @@ type Scheduler struct {
 	AuditOnChange bool
 	// Waivers receives a new set of waivers. It may be nil.
 	Waivers <-chan []Waiver
+	// Reread, if set, gives a new source before each scheduled audit, for a source that does not follow changes itself.
+	Reread  func() Source
 	Publish func(Run)
 }
 
@@ -116,6 +118,9 @@ func (s *Scheduler) audit(ctx context.Context, trigger Trigger, wait time.Durati
 	select {
 	case <-s.Engine.source.Changed(): // This audit covers it.
 	default:
+	}
+	if trigger == OnSchedule && s.Reread != nil {
+		s.Engine.source = s.Reread()
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()

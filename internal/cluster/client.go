@@ -76,6 +76,11 @@ type request struct {
 
 // get returns a response of status 200 or 304, which the caller must close, or else an error.
 func (c *client) get(ctx context.Context, r request) (*http.Response, error) {
+	if c.connection.Load() == nil {
+		if err := c.connect(); err != nil {
+			return nil, err
+		}
+	}
 	conn := c.connection.Load()
 	target := conn.base.JoinPath(r.path)
 	target.RawQuery = r.query.Encode()

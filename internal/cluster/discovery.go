@@ -74,7 +74,7 @@ func (d *discoverer) update(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case ctx.Err() != nil:
+	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
 	case err != nil:
 		d.refreshed = time.Time{}

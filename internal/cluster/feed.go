@@ -142,7 +142,7 @@ func (f *feed) collect(ctx context.Context, produce producer) (*listing, error) 
 	var err error
 	l.resourceVersion, err = produce(ctx, func(item decode.Item) {
 		l.objects++
-		s.listed.Add(1)
+		s.options.Progress.Add(1)
 		rows = f.reduce(item, rows)
 		for i, row := range rows {
 			if row.Fact != nil {

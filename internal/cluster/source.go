@@ -30,7 +30,9 @@ type Options struct {
 	// Watch keeps the facts current. Without it each resource is listed once.
 	Watch  bool
 	Timing Timing
-	Log    *slog.Logger
+	// Progress counts the objects that lists have given.
+	Progress *atomic.Int64
+	Log      *slog.Logger
 }
 
 // Source implements [audit.Source].
@@ -39,7 +41,6 @@ type Source struct {
 	client  client
 	changed chan struct{}
 	lists   chan struct{} // a slot for each list that is running
-	listed  atomic.Int64
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -67,8 +68,10 @@ type sink struct {
 	dropped    atomic.Bool
 }
 
-// New checks the configuration. It makes no request.
-func New(options Options) (*Source, error) {
+// CheckConfig reports whether a client can be made. It makes no request.
+func CheckConfig(config func() (*rest.Config, error)) error { return (&client{load: config}).connect() }
+
+func New(options Options) *Source {
 	s := &Source{
 		options: options, changed: make(chan struct{}, 1), lists: make(chan struct{}, maxLists),
 		server: audit.NewTable(audit.Discovery), sinks: map[audit.Need]*sink{}, feeds: map[feedKey]*feed{},
@@ -76,7 +79,7 @@ func New(options Options) (*Source, error) {
 	s.client.load = options.Config
 	s.discovery = newContact(s, "the API server")
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	return s, s.client.connect()
+	return s
 }
 
 // Start makes the first contact. After an error the source still works: all is unknown and, if it watches, it keeps trying.
@@ -86,10 +89,10 @@ func (s *Source) Start(ctx context.Context) error {
 	if s.options.Watch {
 		s.running.Go(func() { d.run(s.ctx) })
 	}
-	if err != nil {
-		return fmt.Errorf("cannot read the API server at %s: %w", s.client.connection.Load().base.Redacted(), err)
+	if conn := s.client.connection.Load(); err != nil && conn != nil {
+		return fmt.Errorf("cannot read the API server at %s: %w", conn.base.Redacted(), err)
 	}
-	return nil
+	return err
 }
 
 // Close ends all requests.
@@ -114,9 +117,6 @@ func (s *Source) Changes() audit.ChangeMode {
 }
 
 func (s *Source) Changed() <-chan struct{} { return s.changed }
-
-// Listed counts the objects that lists have given so far.
-func (s *Source) Listed() int { return int(s.listed.Load()) }
 
 func (s *Source) notify(changed bool) {
 	if changed {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,6 +18,9 @@ import (
 
 // Loader reduces the objects of some files. One goroutine cuts a file into objects, and workers do the rest.
 type Loader struct {
+	// Progress counts the objects that have been read.
+	Progress *atomic.Int64
+
 	inputs    []*audit.Declaration
 	teamLabel string
 	previous  *Loader
@@ -68,7 +72,7 @@ func (f *file) count(objects int, isList bool) {
 }
 
 func NewLoader(inputs []*audit.Declaration, teamLabel string) *Loader {
-	return &Loader{inputs: inputs, teamLabel: teamLabel}
+	return &Loader{Progress: new(atomic.Int64), inputs: inputs, teamLabel: teamLabel}
 }
 
 // Previous returns the loader for the earlier state of the objects.

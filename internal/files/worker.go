@@ -12,7 +12,7 @@ import (
 
 // worker reduces objects, and keeps the rows until the Source is made.
 type worker struct {
-	inputs  []*audit.Declaration
+	loader  *Loader
 	doc     *decode.JSON
 	holders map[*audit.Type][]*audit.Declaration
 	rows    map[*audit.Declaration][]audit.Row
@@ -22,7 +22,7 @@ type worker struct {
 
 func newWorker(l *Loader) *worker {
 	return &worker{
-		inputs: l.inputs, doc: decode.NewJSON(l.teamLabel),
+		loader: l, doc: decode.NewJSON(l.teamLabel),
 		holders: map[*audit.Type][]*audit.Declaration{}, rows: map[*audit.Declaration][]audit.Row{}, groups: map[string]bool{},
 	}
 }
@@ -64,6 +64,7 @@ func (w *worker) reduce(f *file, o object) {
 	// Without a name it is some program's configuration, such as a Kustomization, and counts only if a rule wants it.
 	if kept := w.keep(inputs, broken); kept || meta.Name != "" {
 		f.count(1, false)
+		w.loader.Progress.Add(1)
 	}
 	if audit.CRDs.Holds(t) {
 		w.groups[w.doc.Get("spec.group")] = true
@@ -73,7 +74,7 @@ func (w *worker) reduce(f *file, o object) {
 func (w *worker) inputsOf(t *audit.Type) []*audit.Declaration {
 	inputs, known := w.holders[t]
 	if !known {
-		inputs = slices.DeleteFunc(slices.Clone(w.inputs), func(in *audit.Declaration) bool { return !in.Resource.Holds(t) })
+		inputs = slices.DeleteFunc(slices.Clone(w.loader.inputs), func(in *audit.Declaration) bool { return !in.Resource.Holds(t) })
 		w.holders[t], w.groups[t.Group] = inputs, true
 	}
 	return inputs

@@ -1,0 +1,84 @@
+// Package serve is the exporter: it keeps auditing, and serves the last reports.
+package serve
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"upgrade-auditor/audit"
+	"upgrade-auditor/collector"
+	"upgrade-auditor/internal/config"
+	"upgrade-auditor/internal/fleet"
+)
+
+type Options struct {
+	Settings *config.Settings
+	// Loader reloads the settings, if it has a file.
+	Loader  config.Loader
+	Env     fleet.Environment
+	Level   *slog.LevelVar // of Env.Log
+	Version string
+	// Reload receives on SIGHUP.
+	Reload <-chan os.Signal
+}
+
+type server struct {
+	Options
+	clusters atomic.Pointer[[]namedCluster]
+	auditors *auditors
+	reloaded prometheus.Gauge
+}
+
+// namedCluster outlives a reload, so that its last report stands until the next.
+type namedCluster struct {
+	name string
+	*collector.Cluster
+}
+
+// Run serves until ctx ends. It returns an error only if it cannot start, or a listener fails.
+func Run(ctx context.Context, options Options) error {
+	s := &server{Options: options, reloaded: collector.NewConfigReloaded()}
+	s.clusters.Store(new([]namedCluster))
+	next, err := prepare(s.Settings, s.Env)
+	if err != nil {
+		return err
+	}
+	listeners, err := s.listen()
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	s.start(ctx, next)
+	for _, l := range listeners {
+		group.Go(l.serve)
+	}
+	s.followConfig(ctx)
+
+	s.Env.Log.Info("stopping")
+	shutDown(listeners)
+	return group.Wait()
+}
+
+// reports returns the last report of each cluster that has one.
+func (s *server) reports() (reports []*audit.Report) {
+	for _, c := range *s.clusters.Load() {
+		if report := c.Report(); report != nil {
+			reports = append(reports, report)
+		}
+	}
+	return reports
+}
+
+// Describe and Collect make the server a collector of whichever clusters it has.
+func (s *server) Describe(chan<- *prometheus.Desc) {}
+
+func (s *server) Collect(out chan<- prometheus.Metric) {
+	for _, c := range *s.clusters.Load() {
+		c.Collect(out)
+	}
+}
