@@ -1,0 +1,9 @@
+package kubernetes
+
+import (
+	"testing"
+
+	"upgrade-auditor/audit/audittest"
+)
+
+func TestCases(t *testing.T) { audittest.RunCases(t, Pack) }
