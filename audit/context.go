@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -22,7 +23,7 @@ type Context struct {
 	skipped  string
 	operator *Operator
 
-	inEach  bool
+	// subject is the object that Each is judging, or nil outside it.
 	subject *Object
 	// onlyIn limits Each to these namespaces; nil means all.
 	onlyIn []string
@@ -48,21 +49,28 @@ type located struct {
 
 // Report records a problem at the rule's impact.
 func (c *Context) Report(object *Object, field, format string, args ...any) {
-	c.Add(object, Problem{Field: field, Message: fmt.Sprintf(format, args...)})
+	c.ReportAs(c.rule.Impact, object, field, format, args...)
 }
 
 // ReportAs records a problem at the given impact.
 func (c *Context) ReportAs(impact Impact, object *Object, field, format string, args ...any) {
-	c.Add(object, Problem{Impact: impact, Field: field, Message: fmt.Sprintf(format, args...)})
+	if c.wants(impact) {
+		c.Add(object, Problem{Impact: impact, Field: field, Message: fmt.Sprintf(format, args...)})
+	}
 }
 
 // Add records a problem.
 func (c *Context) Add(object *Object, problem Problem) {
-	if !c.inEach || c.subject.Namespace != object.Namespace {
+	if problem.Impact = cmp.Or(problem.Impact, c.rule.Impact); !c.wants(problem.Impact) {
+		return
+	}
+	if c.subject == nil || c.subject.Namespace != object.Namespace {
 		c.entangled = true
 	}
 	c.problems = append(c.problems, located{object, problem})
 }
+
+func (c *Context) wants(impact Impact) bool { return impact != Advisory || !c.eval.blockersOnly }
 
 // Skip says that the rule does not apply. It yields to whatever made the rule unknown or unchecked.
 func (c *Context) Skip(format string, args ...any) {
@@ -137,7 +145,7 @@ type doubt struct {
 const maxDoubts = 3
 
 func (c *Context) doubt(d doubt) {
-	if c.inEach {
+	if c.subject != nil {
 		c.entangled = true
 	}
 	alike := 0

@@ -97,9 +97,6 @@ func (e *evaluation) run(rule *Rule, onlyIn []string, earlier []*read) *outcome 
 	}
 	c.guard(rule.Check)
 	findings := c.findings()
-	if e.blockersOnly {
-		findings = slices.Clone(slices.DeleteFunc(findings, func(f *Finding) bool { return f.Impact == Advisory }))
-	}
 	return &outcome{
 		findings: findings, doubts: c.doubts, skipped: c.skipped, operator: c.operator,
 		reads: c.reads, entangled: c.entangled,
@@ -117,9 +114,11 @@ func (c *Context) guard(check func(*Context)) {
 		if c.subject != nil {
 			where = " on " + c.subject.String()
 		}
-		c.inEach, c.subject, c.entangled = false, nil, true
-		panicked := doubt{Unknown, CausePanic, fmt.Sprintf("the rule panicked%s, which is a bug to report: %v", where, value)}
-		c.doubts = append([]doubt{panicked}, c.doubts...)
+		c.entangled = true
+		if !slices.ContainsFunc(c.doubts, func(d doubt) bool { return d.cause == CausePanic }) {
+			reason := fmt.Sprintf("the rule panicked%s, which is a bug to report: %v", where, value)
+			c.doubts = append([]doubt{{Unknown, CausePanic, reason}}, c.doubts...)
+		}
 	}()
 	check(c)
 }

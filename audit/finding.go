@@ -61,7 +61,6 @@ func (c *Context) findings() []*Finding {
 	order := make([]*located, len(c.problems))
 	for i := range c.problems {
 		order[i] = &c.problems[i]
-		order[i].Impact = cmp.Or(order[i].Impact, c.rule.Impact)
 	}
 	slices.SortStableFunc(order, func(a, b *located) int {
 		return cmp.Or(compareObjects(a.object, b.object), b.Impact.Rank()-a.Impact.Rank())

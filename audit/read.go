@@ -32,23 +32,27 @@ func (in Input[T]) Matching(selector string) Input[T] {
 // that a rule judges: after a change, the engine repeats it for the changed namespaces alone. So judge
 // must carry nothing from one namespace to another, or out of the loop. To gather or count, use All.
 func (in Input[T]) Each(c *Context, judge func(*T)) {
-	if c.inEach {
+	if c.subject != nil {
 		for fact := range in.All(c) {
 			judge(fact)
 		}
 		return
 	}
 	table := c.read(Need{in.decl, in.focus}, local)
-	c.inEach = true
 	for _, rows := range c.subjects(table, in.focus) {
-		for _, row := range rows {
-			c.subject = row.Object
-			if fact, ok := factOf[T](c, row); ok {
-				judge(fact)
-			}
+		for len(rows) > 0 { // It comes round again only after a panic, which must not hide the other objects.
+			c.guard(func(c *Context) {
+				for len(rows) > 0 {
+					row := rows[0]
+					rows, c.subject = rows[1:], row.Object
+					if fact, ok := factOf[T](c, row); ok {
+						judge(fact)
+					}
+				}
+			})
 		}
 	}
-	c.inEach, c.subject = false, nil
+	c.subject = nil
 }
 
 // All yields every fact, in order of namespace and name.
@@ -83,15 +87,18 @@ func (in Input[T]) Get(c *Context, namespace, name string) *T {
 // Where that cannot be proven it returns false, and the rule is unknown or unchecked.
 func (in Input[T]) Missing(c *Context, namespace, name string) bool {
 	table := in.table(c, namespace)
-	rows := table.named(namespace, name)
-	return len(rows) == 0 && c.provesAbsence(table)
+	if rows := table.named(namespace, name); len(rows) > 0 {
+		factOf[T](c, rows[0]) // An object that cannot be read might have given no fact.
+		return false
+	}
+	return c.provesAbsence(table)
 }
 
 // Whole reports whether what the input lacks is absent from the cluster. Ask it before reporting an absence.
 // If it returns false, it has made the rule unknown, or unchecked in files that are a part of a cluster.
 func (in Input[T]) Whole(c *Context) bool {
 	reach := global
-	if c.inEach {
+	if c.subject != nil {
 		reach = local // A change of health reaches every namespace anyway.
 	}
 	table := c.read(Need{in.decl, in.focus}, reach)
@@ -109,7 +116,7 @@ func (in Input[T]) Whole(c *Context) bool {
 }
 
 func (in Input[T]) table(c *Context, namespace string) *Table {
-	if c.inEach && c.subject.Namespace == namespace {
+	if c.subject != nil && c.subject.Namespace == namespace {
 		return c.read(Need{in.decl, in.focus}, local)
 	}
 	return c.read(Need{in.decl, in.focus}, global)

@@ -15,8 +15,10 @@ var raws = sync.Pool{New: func() any { return new(decode.Raw) }}
 type scanner struct {
 	file   *file
 	stream *decode.Stream
-	// continued says that the stream is the start of a list, whose other keys are read elsewhere.
-	continued bool
+	// lineOffset is the number of the file's lines before the stream.
+	lineOffset int
+	// cut is set if the stream is one piece of a list, whose kind may be in another.
+	cut *cutList
 	// emit takes ownership of the object.
 	emit func(object)
 }
@@ -34,12 +36,17 @@ func (s *scanner) value(outer *list) error {
 	} else if err != nil {
 		return err
 	}
+	raw.Line += s.lineOffset
 	o := object{raw, raw.String("apiVersion"), raw.String("kind")}
 	switch {
 	case raw.Has("items") && raw.MayBeList():
-		return s.endList(&inner, o)
+		if s.cut != nil && outer == nil {
+			s.cut.add(o, inner.untyped)
+			return nil
+		}
+		return s.endList(o, inner.untyped)
 	case outer != nil && (o.kind == "" || o.apiVersion == ""):
-		if !outer.implies(&o) {
+		if !o.inherit(outer.header.String("apiVersion"), outer.header.String("kind")) {
 			outer.untyped = append(outer.untyped, o)
 			return nil
 		}
@@ -55,31 +62,39 @@ type list struct {
 	untyped []object
 }
 
-// implies gives an item the type that the list's own implies, as PodList implies Pod.
-func (l *list) implies(item *object) bool {
-	apiVersion, kind := l.header.String("apiVersion"), strings.TrimSuffix(l.header.String("kind"), "List")
-	if apiVersion == "" || kind == "" {
-		return false
+// inherit gives an item the type that its list implies, as PodList implies Pod. It reports whether the item then has one.
+func (o *object) inherit(apiVersion, listKind string) bool {
+	if kind := strings.TrimSuffix(listKind, "List"); kind != "" {
+		o.apiVersion, o.kind = cmp.Or(o.apiVersion, apiVersion), cmp.Or(o.kind, kind)
 	}
-	item.apiVersion, item.kind = cmp.Or(item.apiVersion, apiVersion), cmp.Or(item.kind, kind)
-	return true
+	return o.apiVersion != "" && o.kind != ""
 }
 
-var errCutOff = errors.New("a list ends without its kind; is the file cut off?")
+// cutList gathers what the pieces of one list know.
+type cutList struct {
+	pieces  sync.WaitGroup
+	mu      sync.Mutex
+	header  object
+	untyped []object
+}
 
-func (s *scanner) endList(l *list, header object) error {
-	switch {
-	case header.kind != "":
-	case header.apiVersion == "" && !s.continued:
+func (l *cutList) add(header object, untyped []object) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.header.apiVersion, l.header.kind = cmp.Or(l.header.apiVersion, header.apiVersion), cmp.Or(l.header.kind, header.kind)
+	l.untyped = append(l.untyped, untyped...)
+}
+
+func (s *scanner) endList(header object, untyped []object) error {
+	if header.kind == "" {
+		if header.apiVersion != "" {
+			return errors.New("a list ends without its kind; is the file cut off?")
+		}
 		return nil // Some other file that has "items".
-	case !s.continued:
-		return errCutOff
-	case len(l.untyped) > 0:
-		return errors.New("the items of a YAML list of over 1 MiB have no kind: put the list's apiVersion and kind before them")
 	}
 	s.file.count(0, true)
-	for _, item := range l.untyped {
-		if !l.implies(&item) {
+	for _, item := range untyped {
+		if !item.inherit(header.apiVersion, header.kind) {
 			return errors.New("an item of a List lacks its apiVersion or its kind")
 		}
 		s.emit(item)

@@ -17,10 +17,14 @@ import (
 // the items of a list. Past it, a list is parsed item by item: its tree would take 30 times its size.
 const wholeDocumentBytes = 1 << 20
 
+const pieceBytes = 64 << 10
+
 // piece is some lines of a file that parse on their own.
 type piece struct {
 	text []byte
 	line int // of its first line
+	// cut is set if it is a part of a list.
+	cut *cutList
 }
 
 // splitter cuts YAML into documents, and a large list into runs of items. It looks at the start of lines only:
@@ -34,7 +38,7 @@ type splitter struct {
 	// header is the text before "items:", and itemStart the indentation and dash of its entries.
 	header, itemStart []byte
 	inItems           bool
-	cut               bool
+	afterDirective    bool
 }
 
 func (l *Loader) readYAML(f *file, text *bufio.Reader) {
@@ -67,14 +71,15 @@ func (s *splitter) begin(line []byte) {
 	content := bytes.TrimSpace(line)
 	switch {
 	case len(content) == 0 || content[0] == '#':
-	case startsWith(line, "---"):
-		if !bytes.HasPrefix(s.current.text, []byte("%")) || bytes.Contains(s.current.text, []byte("\n---")) { // Directives belong to what follows.
+	case line[0] == '%' || startsWith(line, "---"):
+		if !s.afterDirective { // Directives belong to the document that follows.
 			s.endDocument()
 		}
+		s.afterDirective = line[0] == '%'
 	case s.inItems && startsWith(content, "-"):
 		if s.itemStart == nil {
 			s.itemStart = slices.Clone(line[:bytes.IndexByte(line, '-')+1])
-		} else if len(s.current.text) > wholeDocumentBytes || s.cut {
+		} else if len(s.current.text) > wholeDocumentBytes || s.current.cut != nil && len(s.current.text) > pieceBytes {
 			s.cutItems()
 		}
 	case string(content) == "items:" && line[0] != ' ':
@@ -92,46 +97,69 @@ func startsWith(line []byte, marker string) bool {
 
 // cutItems sends off the items so far, and starts the next piece as a list with the same header.
 func (s *splitter) cutItems() {
-	s.send(true)
+	if s.current.cut == nil {
+		s.current.cut = new(cutList)
+	}
+	s.send()
 	start := append(slices.Clone(s.header), "items:\n"...)
-	s.current, s.cut = piece{start, s.line - bytes.Count(start, []byte("\n"))}, true
+	s.current = piece{start, s.line - bytes.Count(start, []byte("\n")), s.current.cut}
 }
 
 func (s *splitter) endDocument() {
-	s.send(false)
+	s.send()
+	if f, list, line := s.file, s.current.cut, s.line; list != nil {
+		list.pieces.Wait()
+		s.loader.jobs <- func(w *worker) {
+			if err := w.scanner(f).endList(list.header, list.untyped); err != nil {
+				f.fail(line, err)
+			}
+		}
+	}
 	*s = splitter{loader: s.loader, file: s.file, line: s.line, current: piece{line: s.line}}
 }
 
-func (s *splitter) send(continued bool) {
+func (s *splitter) send() {
 	f, p := s.file, s.current
-	s.loader.jobs <- func(w *worker) { w.parseYAML(f, p, continued) }
+	if p.cut != nil {
+		p.cut.pieces.Add(1)
+	}
+	s.loader.jobs <- func(w *worker) {
+		if err := w.parseYAML(f, p); !errors.Is(err, io.EOF) {
+			f.fail(explainYAML(p, err))
+		}
+		if p.cut != nil {
+			p.cut.pieces.Done()
+		}
+	}
 }
 
-// parseYAML reduces the objects of a piece. If it is continued, the list's kind may be yet to come.
-func (w *worker) parseYAML(f *file, p piece, continued bool) {
+// parseYAML reduces the objects of a piece, and returns io.EOF after the last.
+func (w *worker) parseYAML(f *file, p piece) error {
 	loader, err := yaml.NewLoader(bytes.NewReader(p.text))
 	for err == nil {
 		var document yaml.Node
 		if err = loader.Load(&document); err == nil {
-			err = w.reduceNode(f, &document, p.line, continued)
+			err = w.reduceNode(f, p, &document)
 		}
 	}
-	if !errors.Is(err, io.EOF) {
-		f.fail(explainYAML(p, err))
-	}
+	return err
 }
 
-func (w *worker) reduceNode(f *file, document *yaml.Node, firstLine int, continued bool) error {
+func (w *worker) reduceNode(f *file, p piece, document *yaml.Node) error {
 	text, err := w.yaml.convert(document)
 	if err != nil {
 		return err
 	}
-	s := scanner{file: f, stream: decode.NewStream(bytes.NewReader(text)), continued: continued, emit: func(o object) {
-		o.Line += firstLine - 1
+	s := w.scanner(f)
+	s.stream, s.lineOffset, s.cut = decode.NewStream(bytes.NewReader(text)), p.line-1, p.cut
+	return s.value(nil)
+}
+
+func (w *worker) scanner(f *file) *scanner {
+	return &scanner{file: f, emit: func(o object) {
 		w.reduce(f, o)
 		raws.Put(o.Raw)
 	}}
-	return s.value(nil)
 }
 
 func explainYAML(p piece, err error) (line int, _ error) {
