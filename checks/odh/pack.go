@@ -39,7 +39,7 @@ var Pack = &audit.Pack{
 // Where odh-cli keeps the checks that the rules follow.
 const (
 	upstreamChecks     = "https://github.com/opendatahub-io/odh-cli/tree/9d720b2/pkg/lint/checks/"
-	platformSource     = upstreamChecks + "platform"
+	platformSource     = upstreamChecks
 	dependenciesSource = upstreamChecks + "dependencies"
 	componentsSource   = upstreamChecks + "components"
 	workloadsSource    = upstreamChecks + "workloads"
