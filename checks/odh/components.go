@@ -59,7 +59,7 @@ var llamaStackOperatorRemoval = whileManaged("llamastackoperator", "3.5 replaces
 	Summary: "The Llama Stack operator is enabled, but 3.5 removes it.",
 	Why:     "OGX replaces the llamastackoperator component in 3.5, so it must not be Managed when the upgrade starts.",
 	Fix:     "Set llamastackoperator to Removed, and enable ogx after the upgrade.",
-}, reaching(3, 5))
+}, reaching(audit.V(3, 5)))
 
 var modelRegistryRenaming = whileManaged("modelregistry", "version v3 of the DataScienceCluster calls it aiHub", audit.Rule{
 	ID:      "odh.components.modelregistry.renaming",
@@ -67,7 +67,7 @@ var modelRegistryRenaming = whileManaged("modelregistry", "version v3 of the Dat
 	Summary: "The modelregistry component gets a new name in 3.6.",
 	Why:     "3.6 adds version v3 of the DataScienceCluster, which calls the component aiHub. Version v2 keeps working.",
 	Fix:     "Nothing for now. Write aiHub when you move to v3.",
-}, reaching(3, 6))
+}, reaching(audit.V(3, 6)))
 
 var feastRenaming = whileManaged("feastoperator", "version v3 of the DataScienceCluster calls it data.featureStore", audit.Rule{
 	ID:      "odh.components.feastoperator.renaming",
@@ -75,9 +75,9 @@ var feastRenaming = whileManaged("feastoperator", "version v3 of the DataScience
 	Summary: "The feastoperator component gets a new name in 3.6.",
 	Why:     "3.6 adds version v3 of the DataScienceCluster, which calls the component data.featureStore. Version v2 keeps working.",
 	Fix:     "Nothing for now. Write data.featureStore when you move to v3.",
-}, reaching(3, 6))
+}, reaching(audit.V(3, 6)))
 
-var modelsAsServiceMigration = when(reaching(3, 5))(audit.Rule{
+var modelsAsServiceMigration = when(reaching(audit.V(3, 5)))(audit.Rule{
 	ID:      "odh.components.aigateway.maas-field-migration",
 	Impact:  audit.Advisory,
 	Summary: "Models as a service is enabled through a field that 3.5 moves.",

@@ -97,11 +97,11 @@ var (
 )
 
 // reaching holds for an upgrade from below a version to it or beyond.
-func reaching(major, minor int) gate {
+func reaching(version audit.Version) gate {
 	return gate{
-		text:    fmt.Sprintf("the installed version is below %d.%d", major, minor),
-		targets: audit.From(major, minor),
-		holds:   func(c *audit.Context) bool { return c.NeedInstalled() && c.Installed.Below(major, minor) },
+		text:    "the installed version is below " + version.String(),
+		targets: audit.Range{First: version},
+		holds:   func(c *audit.Context) bool { return c.NeedInstalled() && c.Installed.Compare(version) < 0 },
 	}
 }
 

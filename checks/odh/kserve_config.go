@@ -81,7 +81,7 @@ var (
 	autoscalerCRDs        = namesIf(audit.CRDs, named(autoscalerCRD))
 )
 
-var autoscalerRemoval = when(reaching(3, 6))(audit.Rule{
+var autoscalerRemoval = when(reaching(audit.V(3, 6)))(audit.Rule{
 	ID:      "odh.components.kserve.wva-removal",
 	Impact:  audit.Blocking,
 	Summary: "The workload variant autoscaler is in use, but 3.6 removes it.",

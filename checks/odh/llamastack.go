@@ -15,7 +15,7 @@ var llamaStackConfig = when(from2To3, isManaged("llamastackoperator"))(audit.Rul
 	Check:   reportEach(llamaStacks, "", "it cannot be carried over to 3.x, and its data will be lost"),
 })
 
-var llamaStackMigration = when(reaching(3, 5), isManaged("llamastackoperator"))(audit.Rule{
+var llamaStackMigration = when(reaching(audit.V(3, 5)), isManaged("llamastackoperator"))(audit.Rule{
 	ID:      "odh.workloads.llamastack.migration",
 	Impact:  audit.Blocking,
 	Summary: "A LlamaStackDistribution must become an OGXServer in 3.5.",
@@ -45,7 +45,7 @@ var exposedOGXServers = audit.Body(audit.API("ogx.io", "OGXServer", "ogxservers"
 	return keepIf(access.Enabled && (access.Hostname == "" || access.TLS.SecretName == ""), m)
 })
 
-var ogxExternalAccess = when(reaching(3, 6), isManaged("ogx"))(audit.Rule{
+var ogxExternalAccess = when(reaching(audit.V(3, 6)), isManaged("ogx"))(audit.Rule{
 	ID:      "odh.workloads.ogx.externalaccess-tls",
 	Impact:  audit.Advisory,
 	Summary: "An OGXServer is exposed without the hostname and certificate that 3.6 requires.",

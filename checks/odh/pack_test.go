@@ -113,20 +113,20 @@ func TestRules(t *testing.T) {
 }
 
 func TestKueueOperatorVersionIsThatOfTheFirstNamespace(t *testing.T) {
-	objects := cluster("3.3.0", "kueue=Unmanaged")
-	for _, namespace := range []string{"b", "a"} {
-		objects += object("operators.coreos.com/v1alpha1", "Subscription", "name: kueue-operator, namespace: "+namespace, "status: {installedCSV: in-"+namespace+"}")
+	in := func(namespace string) string {
+		return object("operators.coreos.com/v1alpha1", "Subscription", "name: kueue-operator, namespace: "+namespace, "status: {installedCSV: in-"+namespace+"}")
 	}
+	objects := cluster("3.3.0", "kueue=Unmanaged") + in("b") + in("a")
 	report := audittest.Audit(t, Pack, audittest.Cluster{Objects: objects})
 	assert.Equal(t, []audit.Operator{{Name: "kueue-operator", Version: "in-a"}}, report.Packs[0].Operators)
 }
 
 func TestInstalledVersionFallsBackToTheLowestOperator(t *testing.T) {
-	objects := cluster("unknown")
-	for _, version := range []string{"2.25.0", "2.9.1"} {
-		objects += object("operators.coreos.com/v1alpha1", "ClusterServiceVersion",
+	operator := func(version string) string {
+		return object("operators.coreos.com/v1alpha1", "ClusterServiceVersion",
 			"name: v"+version+`, labels: {operators.coreos.com/opendatahub-operator.openshift-operators: ""}`, "spec: {version: "+version+"}")
 	}
+	objects := cluster("unknown") + operator("2.25.0") + operator("2.9.1")
 	assert.Equal(t, "2.9.1", audittest.Audit(t, Pack, audittest.Cluster{Objects: objects}).Packs[0].Installed)
 }
 

@@ -71,7 +71,7 @@ var trainJobsWithTextCount = audit.Body(trainJobResource, func(m *audit.Meta, bo
 	return keepIf(body.Spec.Trainer.NumProcPerNode.Kind() == '"', m)
 })
 
-var trainJobProcesses = when(reaching(3, 6), isManaged("trainer"))(audit.Rule{
+var trainJobProcesses = when(reaching(audit.V(3, 6)), isManaged("trainer"))(audit.Rule{
 	ID:      "odh.workloads.trainer.numprocpernode",
 	Impact:  audit.Blocking,
 	Summary: "A TrainJob gives numProcPerNode as a string, which stops the controller of 3.6.",
@@ -87,7 +87,7 @@ var trainJobsWithOverrides = audit.Body(trainJobResource, func(m *audit.Meta, bo
 	return keepIf(len(body.Spec.PodTemplateOverrides) > 0, m)
 })
 
-var trainJobOverrides = when(reaching(3, 6), isManaged("trainer"))(audit.Rule{
+var trainJobOverrides = when(reaching(audit.V(3, 6)), isManaged("trainer"))(audit.Rule{
 	ID:      "odh.workloads.trainer.podtemplateoverrides",
 	Impact:  audit.Advisory,
 	Summary: "A TrainJob uses podTemplateOverrides, which 3.6 replaces.",
