@@ -14,6 +14,7 @@ import (
 
 // subject is one resource and all expressions on it, which share one decoding of each object.
 type subject struct {
+	group       string
 	input       audit.Input[offender]
 	expressions []*expression
 }
@@ -28,7 +29,7 @@ type offender struct {
 type members map[string]jsontext.Value
 
 func newSubject(resource audit.Resource) *subject {
-	s := &subject{}
+	s := &subject{group: resource.Group}
 	s.input = audit.Body(resource, s.reduce)
 	return s
 }
@@ -85,6 +86,10 @@ func (s *subject) add(rule Rule, expr *expression) audit.Rule {
 					c.Add(o.Object, audit.Problem{Message: message})
 				}
 			})
+			// A misspelt group must not pass for a clean one.
+			if s.group != "" && c.Scope() == audit.ScopeCluster && !c.Serves(s.group) {
+				c.Skip("the cluster does not serve the group %s", s.group)
+			}
 		},
 	}
 }

@@ -92,14 +92,19 @@ func ruleGaps(rules []audit.RuleResult) []Gap {
 	return gaps
 }
 
-// verdictGaps lists what is unknown although no rule says so.
-func verdictGaps(r *audit.Report) []Gap {
+func unreadFiles(r *audit.Report) []Gap {
 	var gaps []Gap
 	for _, source := range r.Sources {
 		if r.Scope != audit.ScopeCluster && source.State != audit.SourceReady {
 			gaps = append(gaps, Gap{State: audit.Unknown, Reason: source.Reason})
 		}
 	}
+	return gaps
+}
+
+// verdictGaps lists what is unknown although no rule says so.
+func verdictGaps(r *audit.Report) []Gap {
+	gaps := unreadFiles(r)
 	for _, pack := range r.Packs {
 		if pack.Verdict == audit.VerdictUnknown && pack.UnknownRules == 0 {
 			gaps = append(gaps, Gap{State: audit.Unknown, Pack: pack.Name, Reason: pack.Name + ": " + cmp.Or(pack.Note, "it cannot be vouched for")})

@@ -86,7 +86,7 @@ func (p *printer) plans(r *audit.Report) {
 			p.steps(r, plan.Steps)
 		}
 	}
-	p.gaps(slices.DeleteFunc(verdictGaps(r), func(gap Gap) bool { return gap.Pack != "" || len(r.Sources) == 0 || r.Scope == audit.ScopeCluster }))
+	p.gaps(unreadFiles(r))
 }
 
 func (p *printer) steps(r *audit.Report, steps []audit.PlanStep) {
