@@ -123,11 +123,11 @@ func TestOpenReports(t *testing.T) {
 		}
 		require.NoError(t, yaml.Unmarshal([]byte(document), &report))
 		assert.Equal(t, "openreports.io/v1alpha1", report.APIVersion)
-		assert.Equal(t, "widget", report.Results[0].Policy)
+		assert.Equal(t, "widget", report.Results[len(report.Results)-1].Policy)
 		summaries[report.Kind+" "+report.Metadata.Namespace+"/"+report.Metadata.Name] = report.Summary
 	}
 	assert.Len(t, summaries, 7)
-	assert.Equal(t, map[string]int{"pass": 1, "fail": 0, "warn": 0, "error": 1, "skip": 2}, summaries["ClusterReport /upgrade-auditor"])
+	assert.Equal(t, map[string]int{"pass": 1, "fail": 1, "warn": 0, "error": 1, "skip": 2}, summaries["ClusterReport /upgrade-auditor"])
 	assert.Equal(t, 250, summaries["Report red-jobs/upgrade-auditor-findings-1"]["fail"])
 	assert.Equal(t, 1, summaries["Report red-jobs/upgrade-auditor-findings-2"]["fail"])
 	assert.Equal(t, 1, summaries["Report odd/upgrade-auditor-findings-1"]["warn"])

@@ -27,9 +27,9 @@ type Options struct {
 	Version string
 }
 
-func (o Options) fails(impact audit.Impact) bool {
-	return impact.Rank() >= cmp.Or(o.FailOn, audit.Blocking).Rank()
-}
+func (o Options) threshold() audit.Impact { return cmp.Or(o.FailOn, audit.Blocking) }
+
+func (o Options) fails(impact audit.Impact) bool { return impact.Rank() >= o.threshold().Rank() }
 
 // Write writes reports in one of the formats in [Names].
 func Write(w io.Writer, name string, reports []*audit.Report, o Options) error {

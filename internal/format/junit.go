@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
-	"slices"
 	"strings"
 
 	"upgrade-auditor/audit"
@@ -115,7 +114,7 @@ func writeJUnit(p *printer, reports []*audit.Report, o Options) error {
 
 func newJUnitCase(r *audit.Report, rule audit.RuleResult, o Options) junitCase {
 	test := junitCase{Class: rule.Pack, Name: rule.ID}
-	if slices.ContainsFunc(rule.Findings, func(f *audit.Finding) bool { return o.fails(f.Impact) }) {
+	if rule.Counts.AtLeast(o.threshold()) > 0 {
 		test.Failure = &junitOutcome{Summary(audit.Tally{Counts: rule.Counts}) + ": " + RuleOf(r, rule.ID).Summary, rule.Findings}
 	} else if len(rule.Findings) > 0 {
 		test.Output = &junitOutcome{findings: rule.Findings}

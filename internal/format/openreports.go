@@ -79,7 +79,7 @@ func writeOpenReports(p *printer, reports []*audit.Report, o Options) error {
 		if len(reports) > 1 {
 			name += "-" + digest(r.Name, 4) // A context's name need not be valid for an object.
 		}
-		if err := writeOpenReport(p, r, "", name, openRuleEntries(r)); err != nil {
+		if err := writeOpenReport(p, r, "", name, openRuleEntries(r, o)); err != nil {
 			return err
 		}
 		for _, namespace := range groupBy(slices.Concat(r.Findings, r.Waived), func(f *audit.Finding) string { return f.Namespace }) {
@@ -118,8 +118,11 @@ func writeOpenReport(p *printer, r *audit.Report, namespace, name string, entrie
 	return writeYAML(p, report)
 }
 
-func openRuleEntries(r *audit.Report) []openEntry {
+func openRuleEntries(r *audit.Report, o Options) []openEntry {
 	var entries []openEntry
+	if r.Counts.AtLeast(o.threshold()) > 0 { // Or else this report, read alone, would show no failure.
+		entries = append(entries, openEntry{Policy: "cluster", Result: openFail, Message: r.Qualify(r.Verdict) + ": " + Summary(r.Tally)})
+	}
 	for _, gap := range verdictGaps(r) {
 		entries = append(entries, openEntry{Policy: cmp.Or(gap.Pack, "cluster"), Result: openError, Message: gap.Reason, Properties: openProperties{State: gap.State}})
 	}

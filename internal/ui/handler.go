@@ -35,10 +35,15 @@ var assets embed.FS
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"plain": format.Plain, "object": format.Object, "place": format.Place, "count": format.Count,
-		"summary": format.Summary, "subject": format.Subject, "audited": format.Audited, "notes": format.PackNotes,
+		"summary": summary, "subject": format.Subject, "audited": format.Audited, "notes": format.PackNotes,
 		"effect": format.WaiverEffect, "sourceURL": format.SourceURL,
 	}).ParseFS(assets, "page.html"))
 })
+
+// summary lets a line break only after a comma.
+func summary(t audit.Tally) string {
+	return strings.NewReplacer(", ", ", ", " ", "\u00a0").Replace(format.Summary(t))
+}
 
 // Handler serves the page at / and all findings at /report.json.
 func Handler(o Options) http.Handler {

@@ -1,6 +1,7 @@
 package ui_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -77,7 +78,12 @@ func TestFiltersAndPages(t *testing.T) {
 	} {
 		assert.Equal(t, want, rows(get(t, h, "/?"+query)), query)
 	}
-	assert.Equal(t, 250+2, strings.Count(get(t, h, "/report.json"), `"name": "job-`)/2, "each is in the findings and in a plan")
+}
+
+func TestTheReportIsNotCapped(t *testing.T) {
+	var output struct{ Clusters []audit.Report }
+	require.NoError(t, json.Unmarshal([]byte(get(t, handler(formattest.Report(t, "prod", "0.4", 1000)), "/report.json?team=red")), &output))
+	assert.Len(t, output.Clusters[0].Findings, 1002)
 }
 
 func TestThePageExplains(t *testing.T) {
