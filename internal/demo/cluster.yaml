@@ -277,3 +277,8 @@ spec:
     metadata: {labels: {app: catalog}}
     spec:
       containers: [{name: catalog, image: images.example.com/shop/catalog:5.1}]
+---
+apiVersion: apiserver.openshift.io/v1
+kind: APIRequestCount
+metadata: {name: deployments.v1.apps}
+status: {requestCount: 48210}
