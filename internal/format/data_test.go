@@ -35,7 +35,7 @@ func TestJSONAndYAMLKeepAnyText(t *testing.T) {
 
 func TestEmptyListsAreWritten(t *testing.T) {
 	assert.Contains(t, write(t, "json", format.Options{}, &audit.Report{}), `"findings": [],`)
-	assert.Equal(t, "{\n  \"clusters\": []\n}\n", write(t, "json", format.Options{}))
+	assert.JSONEq(t, `{"clusters": []}`, write(t, "json", format.Options{}))
 	assert.Equal(t, "clusters: []\n", write(t, "yaml", format.Options{}))
 }
 
@@ -95,11 +95,11 @@ func TestJUnit(t *testing.T) {
 		require.NoError(t, xml.Unmarshal([]byte(write(t, "junit", format.Options{FailOn: failOn}, formattest.Report(t, "prod", "0.4", 2))), &suites))
 		byRule := map[string]string{}
 		for _, c := range suites.Cases {
-			outcome := ""
+			var outcome strings.Builder
 			for _, child := range c.Children {
-				outcome += child.XMLName.Local
+				outcome.WriteString(child.XMLName.Local)
 			}
-			byRule[strings.TrimPrefix(c.Name, "widget.")] = outcome
+			byRule[strings.TrimPrefix(c.Name, "widget.")] = outcome.String()
 		}
 		return byRule, suites.Failures
 	}
