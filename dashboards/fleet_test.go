@@ -110,6 +110,10 @@ func TestFleet(t *testing.T) {
 		t.Run(name, func(t *testing.T) { shows(t, name, variables{}, rows...) })
 	}
 
+	t.Run("only audits that cannot read have failed", func(t *testing.T) {
+		prom.await(t, []string{"locked"}, "("+variables{}.fill(panels["health/Failed audits"].Targets[0].Expr)+") > 0", "cluster")
+	})
+
 	t.Run("filters", func(t *testing.T) {
 		shows(t, "cluster/Blocking", variables{cluster: "staging"}, "510")
 		shows(t, "cluster/Blocking", variables{pack: "odh"}, "0")
@@ -232,12 +236,12 @@ func expectedPanels(t *testing.T, fleet map[string][]*lab.Server) map[string][]s
 		"health/Overdue":                {"0"},
 		"health/Configuration rejected": {"0"},
 		"health/Dropped series":         {"10"},
-		"health/Unreadable sources":     {"locked | datascienceclusters* | forbidden", "locked | subscriptions* | forbidden"},
+		"health/Unreadable sources":     {"locked | datascienceclusters* | forbidden"},
 		"health/Auditors":               {"dev | * | 1", "locked | * | 1", "prod | * | 2", "staging | * | 2"},
 		"health/Age of the last audit":  each("*"),
 		"health/Audit duration":         withGone("*"),
-		"health/Failed audits":          withGone("0"),
-		"health/Objects watched":        each("*"),
+		"health/Failed audits":          {"dev | 0", "gone | 0", "locked | *", "prod | 0", "staging | 0"},
+		"health/Objects watched":        {"locked | 0", "prod | 1"}, // files are not watched
 		"health/Memory":                 each("*"),
 		"health/CPU":                    each("*"),
 	}

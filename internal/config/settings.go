@@ -219,7 +219,7 @@ func (s *Settings) checkSource() *keyError {
 func (s *Settings) checkServing() *keyError {
 	var err error
 	if s.Cron, err = audit.ParseSchedule(s.Schedule); err != nil {
-		return at("schedule", err)
+		return at("schedule", fmt.Errorf("%q: %w", s.Schedule, errors.Unwrap(err)))
 	}
 	if _, _, err := net.SplitHostPort(s.Listen); err != nil {
 		return at("listen", fmt.Errorf("%q is not HOST:PORT", s.Listen))
