@@ -4,6 +4,7 @@ IMAGE ?= localhost/upgrade-auditor:dev
 CONTAINER_TOOL ?= docker
 IMAGE_FLAGS ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+BENCH ?= .
 BENCH_FLAGS ?=
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
@@ -48,7 +49,7 @@ dist:
 	cd dist && shasum -a 256 *.tar.gz > checksums.txt
 
 bench: build tools
-	go run ./bench $(BENCH_FLAGS)
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h -args $(BENCH_FLAGS)
 
 test-cases-live: tools
 	ALL_CASES=1 go test -count=1 -timeout 60m -run TestCasesOnServer ./e2e

@@ -66,19 +66,21 @@ func (c *Context) findings() []*Finding {
 		return cmp.Or(compareObjects(a.object, b.object), b.Impact.Rank()-a.Impact.Rank())
 	})
 	var findings []*Finding
+	last := new(Finding)
 	for len(order) > 0 {
 		n := 1
 		for n < len(order) && compareObjects(order[0].object, order[n].object) == 0 {
 			n++
 		}
-		findings = append(findings, c.finding(order[:n]))
+		findings = append(findings, c.finding(order[:n], last))
+		last = findings[len(findings)-1]
 		order = order[n:]
 	}
 	return findings
 }
 
-// finding takes the problems of one object, worst first.
-func (c *Context) finding(problems []*located) *Finding {
+// finding takes the problems of one object, worst first. Neighbours mostly say the same, so it shares the memory of the last.
+func (c *Context) finding(problems []*located, last *Finding) *Finding {
 	object := problems[0].object
 	f := &Finding{
 		Rule: c.rule.ID, Impact: c.eval.engine.impactOf(c.rule, problems[0].Impact), Team: c.team(object),
@@ -87,13 +89,20 @@ func (c *Context) finding(problems []*located) *Finding {
 	if object.Origin != nil {
 		f.File, f.Line = object.Origin.File, object.Origin.Line
 	}
-	var messages, fixes []string
+	var buffers [3][4]string
+	fields, messages, fixes := buffers[0][:0], buffers[1][:0], buffers[2][:0]
 	for _, p := range problems {
-		f.Fields = appendNew(f.Fields, p.Field)
+		fields = appendNew(fields, p.Field)
 		messages = appendNew(messages, p.Message)
 		fixes = appendNew(fixes, cmp.Or(p.Fix, c.rule.Fix))
 	}
-	f.Message, f.Fix = clip(strings.Join(messages, "; ")), strings.Join(fixes, " ")
+	if f.Fields = last.Fields; !slices.Equal(fields, last.Fields) {
+		f.Fields = append([]string(nil), fields...)
+	}
+	if f.Message = clip(strings.Join(messages, "; ")); f.Message == last.Message {
+		f.Message = last.Message
+	}
+	f.Fix = strings.Join(fixes, " ")
 	return f
 }
 

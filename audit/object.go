@@ -43,6 +43,9 @@ type Object struct {
 	Origin          *Origin // nil for most objects of a cluster
 }
 
+// StandardInput is the File of objects that were piped in.
+const StandardInput = "standard input"
+
 // Origin says who owns an object and where it is written down.
 type Origin struct {
 	Team, File string

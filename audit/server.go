@@ -6,6 +6,8 @@ type Server struct {
 	Version string
 	// Groups holds the served groups, even those whose server is down. In files, those of an object or a CustomResourceDefinition.
 	Groups map[string]bool
+	// Resources holds the served resources, by [Resource.String]. Files have none.
+	Resources map[string]bool
 }
 
 // Discovery is the input whose one fact is the *[Server]. Every rule may read it.
@@ -20,6 +22,12 @@ func ServerRows(s *Server) []Row { return []Row{{&Object{Type: &Type{}}, s}} }
 func (c *Context) Serves(group string) bool {
 	s := server.Get(c, "", "")
 	return s != nil && s.Groups[group]
+}
+
+// ServesResource reports whether a cluster has a resource, in any version.
+func (c *Context) ServesResource(r Resource) bool {
+	s := server.Get(c, "", "")
+	return s != nil && s.Resources[r.String()]
 }
 
 // ServerVersion is the API server's own version, or "".

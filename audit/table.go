@@ -68,7 +68,7 @@ func NewTable(decl *Declaration) *Table {
 	return t
 }
 
-// Replace sets the whole content, taking ownership of rows. No change is judged across it.
+// Replace sets the whole content, and sorts rows. No change is judged across it.
 // Like the other writers, it reports whether an audit would see a difference.
 func (t *Table) Replace(rows []Row) bool {
 	slices.SortStableFunc(rows, CompareRows)
@@ -77,12 +77,22 @@ func (t *Table) Replace(rows []Row) bool {
 	if t.synced && !t.replaced && len(t.writes) == 0 && slices.EqualFunc(rows, t.rows, sameFact) {
 		return false
 	}
-	t.newRows, t.replaced = rows, true
+	t.newRows, t.replaced = slices.Clone(rows), true // The copy has no spare capacity.
 	clear(t.writes)
 	return true
 }
 
-func sameFact(a, b Row) bool { return reflect.DeepEqual(a.Fact, b.Fact) }
+// Shared returns the table's own copy of a row, if it has an equal one, so that a relist does not hold all facts twice.
+func (t *Table) Shared(row Row) Row {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if known := t.latest(keyOf(row.Object)); known.Fact != nil && sameFact(known, row) {
+		return known
+	}
+	return row
+}
+
+func sameFact(a, b Row) bool { return a.Fact == b.Fact || reflect.DeepEqual(a.Fact, b.Fact) }
 
 // Put records a write that the API server has accepted. A row without a Fact deletes the object.
 func (t *Table) Put(row Row, revision string, at time.Time) bool {

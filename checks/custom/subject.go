@@ -14,8 +14,10 @@ import (
 
 // subject is one resource and all expressions on it, which share one decoding of each object.
 type subject struct {
-	group       string
-	input       audit.Input[offender]
+	resource audit.Resource
+	input    audit.Input[offender]
+	// inFiles tells whether files hold any object of the resource.
+	inFiles     audit.Input[struct{}]
 	expressions []*expression
 }
 
@@ -29,7 +31,8 @@ type offender struct {
 type members map[string]jsontext.Value
 
 func newSubject(resource audit.Resource) *subject {
-	s := &subject{group: resource.Group}
+	s := &subject{resource: resource}
+	s.inFiles = audit.Metadata(resource, func(*audit.Meta) *struct{} { return &struct{}{} }).Via(audit.FilesOnly)
 	s.input = audit.Body(resource, s.reduce)
 	return s
 }
@@ -76,7 +79,7 @@ func (s *subject) add(rule Rule, expr *expression) audit.Rule {
 		ID: rule.ID, Impact: rule.Impact, Summary: message, Source: "customRules in the configuration",
 		Why:    fmt.Sprintf("Every object of %s must satisfy: %s", rule.Resource, source),
 		Fix:    cmp.Or(strings.TrimSpace(rule.Fix), "Change the object so that it satisfies the rule's expression."),
-		Inputs: audit.Inputs{s.input},
+		Inputs: audit.Inputs{s.input, s.inFiles},
 		Check: func(c *audit.Context) {
 			s.input.Each(c, func(o *offender) {
 				switch result := o.outcomes[index]; {
@@ -86,10 +89,21 @@ func (s *subject) add(rule Rule, expr *expression) audit.Rule {
 					c.Add(o.Object, audit.Problem{Message: message})
 				}
 			})
-			// A misspelt group must not pass for a clean one.
-			if s.group != "" && c.Scope() == audit.ScopeCluster && !c.Serves(s.group) {
-				c.Skip("the cluster does not serve the group %s", s.group)
-			}
+			s.checkPresence(c)
 		},
+	}
+}
+
+// checkPresence keeps a misspelt resource, which has no objects, from passing for a clean one.
+func (s *subject) checkPresence(c *audit.Context) {
+	switch {
+	case c.Scope() != audit.ScopeCluster:
+		if !s.inFiles.Any(c) {
+			c.Skip("the files hold no %s", s.resource)
+		}
+	case !c.Serves(s.resource.Group):
+		c.Skip("the cluster does not serve the group %s", s.resource.Group)
+	case !c.ServesResource(s.resource):
+		c.Unknown("the cluster has no resource %s; correct the rule's resource, or disable the rule", s.resource)
 	}
 }

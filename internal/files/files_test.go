@@ -88,6 +88,7 @@ var savedForms = map[string]string{
 	"other documents":      "replicas: 3\nitems: [a, {b: c}]\n---\n- op: add\n---\n" + cleanYAML,
 	"flow style":           strings.ReplaceAll(jsonA+"\n---\n"+jsonB, `"`, ""),
 	"JSON documents":       jsonA + "\n---\n" + jsonB,
+	"field sets":           strings.Replace(cleanYAML, "  labels:", "  managedFields:\n  - fieldsV1:\n      f:spec: {}\n    manager: m\n  labels:", 1),
 	"JSON lines":           jsonA + "\n" + jsonB + "\n",
 	"JSON array":           "[" + jsonA + ",\n" + jsonB + "]",
 	"escaped names":        strings.NewReplacer(`"kind"`, `"\u006bind"`, "ö", `\u00f6`).Replace(jsonA) + jsonB,
@@ -157,6 +158,32 @@ func TestALargeYAMLListIsReadInPieces(t *testing.T) {
 	}
 }
 
+func TestOnlyFieldSetsAreLeftOut(t *testing.T) {
+	const fieldSet = "metadata:\n  managedFields:\n  - fieldsV1:\n      f:data: {}\n    manager: m\n  name: a\n"
+	indented := func(text, by string) string {
+		return by + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+by) + "\n"
+	}
+	object := "apiVersion: v1\nkind: ConfigMap\n" + fieldSet + "data:\n  text: |\n" + indented(fieldSet, "    ")
+	type body struct {
+		Metadata struct {
+			ManagedFields []struct {
+				Manager  string    `json:"manager"`
+				FieldsV1 *struct{} `json:"fieldsV1"`
+			} `json:"managedFields"`
+		} `json:"metadata"`
+		Data audit.Labels `json:"data"`
+	}
+	for _, content := range []string{object, "kind: List\nitems:\n- " + indented(object, "  ")[2:]} {
+		var got body
+		input := audit.Body(audit.ConfigMaps, func(_ *audit.Meta, b *body) *body { got = *b; return nil })
+		require.NoError(t, files.NewLoader(audit.Inputs{input}.Declarations(), "").Read("input", strings.NewReader(content)))
+		assert.Equal(t, fieldSet, got.Data.Get("text"))
+		require.Len(t, got.Metadata.ManagedFields, 1)
+		assert.Equal(t, "m", got.Metadata.ManagedFields[0].Manager)
+		assert.Nil(t, got.Metadata.ManagedFields[0].FieldsV1)
+	}
+}
+
 func laughs() string {
 	text := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
@@ -167,22 +194,24 @@ func laughs() string {
 
 func TestBadFilesNameTheCause(t *testing.T) {
 	for name, tc := range map[string]struct{ content, want string }{
-		"template value":   {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "input:4: this looks like an unrendered template"},
-		"template block":   {"{{- if .Values.on }}\napiVersion: v1\n{{- end }}\n", "unrendered template"},
-		"quoted template":  {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: '{{ .Release.Name }}'\n", "unrendered template"},
-		"cut-off JSON":     {"[\n" + jsonA[:60], "input:2: the JSON ends too soon"},
-		"cut-off list":     {"apiVersion: v1\nitems:\n- " + jsonA + "\n", "is the file cut off?"},
-		"cut-off object":   {"apiVersion: batch/v1\nkind: Job\nmetad", "input:"},
-		"no name":          {"apiVersion: batch/v1\nkind: Job\nmetadata:\n", "a Job has no metadata.name"},
-		"no kind":          {"apiVersion: batch/v1\nmetadata: {name: a}\n", "lacks its apiVersion or its kind"},
-		"no separator":     {strings.ReplaceAll(cleanYAML, "---\n", ""), "is a --- missing"},
-		"tabs":             {cleanYAML + "spec:\n\tsuspend: true\n", "input:16: bad YAML"},
-		"alias expansion":  {laughs(), "limit of 16 MiB"},
-		"alias loop":       {"a: &a [*a]\n", "input:1:"},
-		"deep YAML":        {"a: " + strings.Repeat("[", 20000), "depth"},
-		"deep JSON":        {strings.Repeat("[", 20000), "depth"},
-		"huge YAML scalar": {"a: " + strings.Repeat("x", 18<<20), "larger than the limit of 16 MiB"},
-		"huge JSON string": {`{"a": "` + strings.Repeat("x", 18<<20) + `"}`, "larger than the limit of 16 MiB"},
+		"template value":     {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "input:4: this looks like an unrendered template"},
+		"template block":     {"{{- if .Values.on }}\napiVersion: v1\n{{- end }}\n", "unrendered template"},
+		"quoted template":    {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: '{{ .Release.Name }}'\n", "unrendered template"},
+		"cut-off JSON":       {"[\n" + jsonA[:60], "input:2: the JSON ends too soon"},
+		"cut-off list":       {"apiVersion: v1\nitems:\n- " + jsonA + "\n", "is the file cut off?"},
+		"cut-off object":     {"apiVersion: batch/v1\nkind: Job\nmetad", "input:"},
+		"no name":            {"apiVersion: batch/v1\nkind: Job\nmetadata:\n", "a Job has no metadata.name"},
+		"no kind":            {"apiVersion: batch/v1\nmetadata: {name: a}\n", "lacks its apiVersion or its kind"},
+		"kind in lower case": {strings.Replace(cleanYAML, "Job", "job", 1), `input:1: kind "job" must be spelt Job`},
+		"odd apiVersion":     {strings.Replace(cleanYAML, "batch/v1", "Batch/v1", 1), "not those of any Kubernetes object"},
+		"no separator":       {strings.ReplaceAll(cleanYAML, "---\n", ""), "is a --- missing"},
+		"tabs":               {cleanYAML + "spec:\n\tsuspend: true\n", "input:16: bad YAML"},
+		"alias expansion":    {laughs(), "limit of 16 MiB"},
+		"alias loop":         {"a: &a [*a]\n", "input:1:"},
+		"deep YAML":          {"a: " + strings.Repeat("[", 20000), "depth"},
+		"deep JSON":          {strings.Repeat("[", 20000), "depth"},
+		"huge YAML scalar":   {"a: " + strings.Repeat("x", 18<<20), "larger than the limit of 16 MiB"},
+		"huge JSON string":   {`{"a": "` + strings.Repeat("x", 18<<20) + `"}`, "larger than the limit of 16 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			loader := newLoader()

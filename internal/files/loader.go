@@ -121,14 +121,14 @@ func (l *Loader) working(read func()) {
 	l.running.Wait()
 }
 
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+var textBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
 func (l *Loader) read(f *file, r io.Reader) {
-	text := readers.Get().(*bufio.Reader)
-	defer readers.Put(text)
+	text := textBuffers.Get().(*bufio.Reader)
+	defer textBuffers.Put(text)
 	text.Reset(r)
-	decoded := readers.Get().(*bufio.Reader)
-	defer readers.Put(decoded)
+	decoded := textBuffers.Get().(*bufio.Reader)
+	defer textBuffers.Put(decoded)
 	decoded.Reset(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 	if isJSON(f.name, decoded) {
 		l.readJSON(f, decoded)

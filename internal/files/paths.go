@@ -32,7 +32,7 @@ func (l *Loader) ReadPaths(paths, exclude []string, stdin io.Reader) {
 	l.working(func() {
 		for i, path := range paths {
 			if path == "-" {
-				l.read(l.add("standard input"), stdin)
+				l.read(l.add(audit.StandardInput), stdin)
 			} else {
 				w.visit(path, true)
 			}

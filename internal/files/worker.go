@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 type worker struct {
 	loader  *Loader
 	doc     *decode.JSON
-	holders map[*audit.Type][]*audit.Declaration
+	holders map[*audit.Type]readers
 	rows    map[*audit.Declaration][]audit.Row
 	groups  map[string]bool
 	yaml    converter
@@ -23,7 +24,7 @@ type worker struct {
 func newWorker(l *Loader) *worker {
 	return &worker{
 		loader: l, doc: decode.NewJSON(l.teamLabel),
-		holders: map[*audit.Type][]*audit.Declaration{}, rows: map[*audit.Declaration][]audit.Row{}, groups: map[string]bool{},
+		holders: map[*audit.Type]readers{}, rows: map[*audit.Declaration][]audit.Row{}, groups: map[string]bool{},
 	}
 }
 
@@ -56,7 +57,11 @@ func (w *worker) reduce(f *file, o object) {
 	}
 	meta.Origin = origin
 
-	inputs := w.inputsOf(t)
+	inputs, err := w.inputsOf(t)
+	if err != nil && meta.Name != "" {
+		f.fail(o.Line, err)
+		return
+	}
 	if meta.Name == "" && slices.ContainsFunc(inputs, func(in *audit.Declaration) bool { return !in.Resource.Is(audit.AnyFileObject) }) {
 		f.fail(o.Line, fmt.Errorf("a %s has no metadata.name; is the file cut off?", o.kind))
 		return
@@ -71,13 +76,35 @@ func (w *worker) reduce(f *file, o object) {
 	}
 }
 
-func (w *worker) inputsOf(t *audit.Type) []*audit.Declaration {
-	inputs, known := w.holders[t]
+// readers is what a worker has learnt of one type.
+type readers struct {
+	inputs   []*audit.Declaration
+	misspelt error
+}
+
+func (w *worker) inputsOf(t *audit.Type) ([]*audit.Declaration, error) {
+	r, known := w.holders[t]
 	if !known {
-		inputs = slices.DeleteFunc(slices.Clone(w.loader.inputs), func(in *audit.Declaration) bool { return !in.Resource.Holds(t) })
-		w.holders[t], w.groups[t.Group] = inputs, true
+		r.inputs = slices.DeleteFunc(slices.Clone(w.loader.inputs), func(in *audit.Declaration) bool { return !in.Resource.Holds(t) })
+		r.misspelt = checkSpelling(t, w.loader.inputs)
+		w.holders[t], w.groups[t.Group] = r, true
 	}
-	return inputs
+	return r.inputs, r.misspelt
+}
+
+var typePattern = regexp.MustCompile(`^([a-z0-9.-]+/)?[a-z0-9.-]+ [A-Za-z][A-Za-z0-9-]*$`)
+
+// checkSpelling catches a type that no server would accept, and that would otherwise pass as one that no rule reads.
+func checkSpelling(t *audit.Type, inputs []*audit.Declaration) error {
+	if !typePattern.MatchString(t.APIVersion + " " + t.Kind) {
+		return fmt.Errorf("apiVersion %q and kind %q are not those of any Kubernetes object", t.APIVersion, t.Kind)
+	}
+	for _, in := range inputs {
+		if r := in.Resource; r.Group == t.Group && r.Kind != t.Kind && strings.EqualFold(r.Kind, t.Kind) {
+			return fmt.Errorf("kind %q must be spelt %s", t.Kind, r.Kind)
+		}
+	}
+	return nil
 }
 
 func (w *worker) keep(inputs []*audit.Declaration, broken error) (kept bool) {

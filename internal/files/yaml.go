@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -38,6 +39,7 @@ type splitter struct {
 	// header is the text before "items:", and itemStart the indentation and dash of its entries.
 	header, itemStart []byte
 	inItems           bool
+	fieldSets         fieldSets
 	afterDirective    bool
 }
 
@@ -46,7 +48,9 @@ func (l *Loader) readYAML(f *file, text *bufio.Reader) {
 	for startsLine := true; ; {
 		line, err := text.ReadSlice('\n')
 		if startsLine {
-			s.begin(line)
+			if s.begin(line); err == nil && s.fieldSets.holds(line, s.objectIndent()) {
+				line = line[len(line)-1:]
+			}
 		}
 		if s.current.text = append(s.current.text, line...); len(s.current.text) > decode.MaxObjectBytes+wholeDocumentBytes {
 			f.fail(s.current.line, decode.ErrTooLarge)
@@ -87,6 +91,14 @@ func (s *splitter) begin(line []byte) {
 	default:
 		s.inItems = false
 	}
+}
+
+// objectIndent is the indentation of the present object's own keys.
+func (s *splitter) objectIndent() int {
+	if s.inItems {
+		return len(s.itemStart) + 1
+	}
+	return 0
 }
 
 // startsWith reports whether a line starts with a marker that white space or the end follows.
@@ -166,6 +178,9 @@ func explainYAML(p piece, err error) (line int, _ error) {
 	line = p.line
 	if load, is := errors.AsType[*yaml.LoadError](err); is {
 		line, err = line+max(load.Mark.Line-1, 0), fmt.Errorf("bad YAML: %s", load.Message)
+		if strings.Contains(load.Message, "cannot start any token") {
+			err = fmt.Errorf("%w, such as a tab in the indentation, an @ or a backquote", err)
+		}
 	} else if node, is := errors.AsType[*nodeError](err); is {
 		line += node.line - 1
 	}

@@ -107,9 +107,6 @@ type sarifSuppression struct {
 	Justification string `json:"justification"`
 }
 
-// stdinName is what the file source calls "-", which has no URI.
-const stdinName = "standard input"
-
 var sarifLevels = map[audit.Impact]string{audit.Prohibited: "error", audit.Blocking: "error", audit.Advisory: "warning"}
 
 func newSARIF(reports []*audit.Report, o Options) sarifLog {
@@ -184,7 +181,7 @@ func sarifResults(r *audit.Report) stream[sarifResult] {
 
 func newSARIFResult(f *audit.Finding) sarifResult {
 	location := sarifLocation{Logical: []sarifLogicalLocation{{f.Name, Object(f), "resource"}}}
-	if f.File != "" && f.File != stdinName {
+	if f.File != "" && f.File != audit.StandardInput {
 		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(f.File), f.Line
 	}
 	result := sarifResult{

@@ -40,6 +40,8 @@ type Cluster struct {
 	Kubeconfig        string // an admin's
 	AuditorKubeconfig string // of the user "auditor", who has no rights until RBAC grants some
 
+	EtcdURL string
+
 	command   []string
 	apiServer *Process
 }
@@ -56,11 +58,11 @@ func Start(t testing.TB, opts Options) *Cluster {
 	address := FreeAddress(t)
 	host, port, err := net.SplitHostPort(address)
 	require.NoError(t, err)
-	c := &Cluster{URL: "https://" + address}
+	c := &Cluster{URL: "https://" + address, EtcdURL: startEtcd(t)}
 	key := writeSigningKey(t)
 	tokens := AdminToken + ",admin,admin,system:masters\n" + AuditorToken + ",auditor,auditor\n"
 	c.command = append([]string{
-		program, "--etcd-servers", startEtcd(t), "--cert-dir", t.TempDir(),
+		program, "--etcd-servers", c.EtcdURL, "--cert-dir", t.TempDir(),
 		"--bind-address", host, "--advertise-address", host, "--secure-port", port,
 		// With Services on loopback, a webhook or APIService never makes the server dial out.
 		"--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "127.200.0.0/16",
