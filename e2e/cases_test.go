@@ -144,10 +144,14 @@ func TestCasesOnServer(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.pack.Name+"/"+c.Name, func(t *testing.T) {
 			packs, options := []*audit.Pack{c.pack}, audit.Options{Targets: c.Targets, Installed: c.Installed, ReadSecrets: true}
-			fromFiles := c.outcome(audittest.Run(t, packs, options, audittest.Cluster{Objects: c.documents}))
-			require.ElementsMatch(t, c.Expect, fromFiles.findings)
+			auditFiles := func(documents string) outcome {
+				return c.outcome(audittest.Run(t, packs, options, audittest.Cluster{Objects: documents}))
+			}
+			require.ElementsMatch(t, c.Expect, auditFiles(c.documents).findings)
 
 			s.hold(t, c.objects...)
+			fromFiles := auditFiles(c.documents + s.definitionsAsJSON(t)) // Rules judge CRDs too, so both sides need them.
+			require.Subset(t, fromFiles.findings, c.Expect)
 			// The server's caches and discovery follow a write a moment later.
 			assert.EventuallyWithT(t, func(collect *assert.CollectT) {
 				source := cluster.New(cluster.Options{

@@ -54,12 +54,21 @@ func TestBadInputGivesOneLine(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, stderr, code := lab.Run(t, tc.args...)
+			stdout, stderr, code := lab.Run(t, tc.args...)
+			assert.Empty(t, stdout)
 			assert.Equal(t, 2, code)
 			assert.Regexp(t, `^upgrade-auditor: .+\n$`, stderr)
 			assert.Contains(t, stderr, tc.want)
 		})
 	}
+}
+
+func TestBadFileHidesNoFinding(t *testing.T) {
+	t.Parallel()
+	stdout, stderr, code := lab.Run(t, "audit", "-o=json", "-f", "absent.yaml", "-f", lab.WriteFile(t, "job.yaml", badJob("ml", "train")))
+	assert.Equal(t, 2, code)
+	assert.Contains(t, stderr, "absent.yaml")
+	assert.Equal(t, []string{"train"}, reported(decodeReports(t, stdout)[0], badQueueRule))
 }
 
 func TestFailOn(t *testing.T) {

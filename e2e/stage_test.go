@@ -149,6 +149,18 @@ func (s *stage) define(t *testing.T, wanted map[schema.GroupKind]definition) {
 	}
 }
 
+func (s *stage) definitionsAsJSON(t *testing.T) string {
+	var documents []byte
+	for kind := range s.defined {
+		crd, err := s.Dynamic.Resource(crdResource).Get(t.Context(), pluralOf(kind)+"."+kind.Group, metav1.GetOptions{})
+		require.NoError(t, err)
+		document, err := crd.MarshalJSON()
+		require.NoError(t, err)
+		documents = append(documents, document...)
+	}
+	return string(documents)
+}
+
 func (s *stage) remove(t *testing.T, objects []*unstructured.Unstructured) {
 	ctx := context.Background() // The test's own has ended.
 	for _, object := range objects {

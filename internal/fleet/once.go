@@ -16,6 +16,9 @@ const sideBySide = 32
 func Once(ctx context.Context, members []Member, plan audit.PlanMode) ([]*audit.Report, error) {
 	if m := members[0]; !m.IsCluster() {
 		source, err := m.ReadFiles()
+		if err != nil && m.env.Progress.Load() == 0 { // A report on nothing would only bury the error.
+			return nil, err
+		}
 		return []*audit.Report{m.Engine(source, plan).Audit(ctx)}, err
 	}
 	reports := make([]*audit.Report, len(members))

@@ -27,7 +27,7 @@ func (s *server) followConfig(ctx context.Context) {
 			return
 		case <-s.Reload:
 			settings, err := s.Loader.Load()
-			if err == nil {
+			if applied = nil; err == nil { // After an error, going back to the old content must count as a change.
 				applied, seen = settings.Content, settings.Content
 			}
 			s.reload(ctx, settings, err, true)
