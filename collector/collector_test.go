@@ -31,15 +31,15 @@ func scrape(t *testing.T, c prometheus.Collector, names ...string) string {
 }
 
 func series(exposition string, names ...string) string {
-	kept := "\n"
+	kept := []string{"\n"}
 	for _, name := range names {
 		for line := range strings.Lines(exposition) {
 			if line = strings.TrimPrefix(line, "upgrade_auditor_"); strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ") {
-				kept += line
+				kept = append(kept, line)
 			}
 		}
 	}
-	return kept
+	return strings.Join(kept, "")
 }
 
 func published(report *audit.Report, caps collector.Caps) *collector.Cluster {

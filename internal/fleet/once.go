@@ -29,10 +29,11 @@ func Once(ctx context.Context, members []Member, plan audit.PlanMode) ([]*audit.
 			ctx, cancel := context.WithTimeout(ctx, m.settings.Timeout)
 			defer cancel()
 			source, err := m.Connect(ctx, false)
-			defer source.Close()
 			if err != nil && len(members) == 1 {
+				source.Close()
 				return err
 			}
+			defer source.Close()
 			reports[i] = m.Engine(source, plan).Audit(ctx)
 			return nil
 		})
