@@ -6,7 +6,7 @@ import (
 	"upgrade-auditor/audit"
 )
 
-const propagationDocs = docs + "userguide/scheduling/resource-propagating"
+const propagationDocs = "https://github.com/karmada-io/karmada/blob/master/pkg/apis/policy/v1alpha1/propagation_types.go"
 
 var affinityConflict = audit.Rule{
 	ID:      "karmada.placement.affinity-conflict",

@@ -15,7 +15,7 @@ var nameTooLong = audit.Rule{
 	Summary: "A propagation policy's name is longer than 63 characters.",
 	Why:     "Through 1.10 Karmada writes the name into a label, so it may have at most 63 characters. 1.11 lifts the limit." + rejection,
 	Fix:     "Recreate the policy under a shorter name.",
-	Source:  "https://github.com/karmada-io/karmada/tree/release-1.10/pkg/webhook/propagationpolicy",
+	Source:  "https://github.com/karmada-io/karmada/tree/master/docs/CHANGELOG",
 	Inputs:  policyInputs,
 	Check: forPolicies(func(c *audit.Context, p *policy) {
 		if len(p.Name) > maxNameLength {

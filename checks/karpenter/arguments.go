@@ -55,12 +55,6 @@ func (ctl *controller) commandLine(env *environment, target audit.Version) *comm
 		args = args[1:]
 	}
 	line.parse(args, target)
-	tokens := append([]value{env.get(tokenVariable)}, line.flags[tokenFlag]...)
-	for i, r := range line.rejected {
-		if slices.ContainsFunc(tokens, func(token value) bool { return token.text != "" && strings.Contains(r.name, token.text) }) {
-			line.rejected[i].name = ""
-		}
-	}
 	return line
 }
 
@@ -79,7 +73,8 @@ func (line *commandLine) parse(args []argument, target audit.Version) {
 		}
 		name, joined, hasValue := strings.Cut(strings.TrimPrefix(arg.text[1:], "-"), "=")
 		f, exists := flagsByName[name]
-		v, reason := value{arg.state, joined}, ""
+		v, reason := value{state: arg.state, text: joined}, ""
+		_, v.written, _ = strings.Cut(arg.written, "=")
 		switch {
 		case name == "" || name[0] == '-':
 			reason = "is malformed"
@@ -87,11 +82,11 @@ func (line *commandLine) parse(args []argument, target audit.Version) {
 			reason = "is not a flag of version " + target.String()
 		case hasValue:
 		case f.typ == boolean || f.typ == strictBool:
-			v = knownValue("true")
+			v.text = "true"
 		case len(args) == 0:
 			reason = "lacks its value"
 		default:
-			v, args = args[0].value, args[1:]
+			v, args = value{state: args[0].state, text: args[0].text}, args[1:]
 		}
 		if reason == "" && v.seen() {
 			var ok bool

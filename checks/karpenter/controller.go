@@ -74,14 +74,11 @@ func mayBeKarpenter(m *audit.Meta, image string) bool {
 	return m.Labels.Get("app.kubernetes.io/name") == "karpenter" || strings.Contains(k8s.ParseImage(image).Repository, "karpenter")
 }
 
-// maxNamedWatches is where one watch on a whole resource gets cheaper than one for each object.
-const maxNamedWatches = 8
-
 func findControllers(c *audit.Context) []*controller {
 	named := slices.CompactFunc(slices.Collect(candidates.All(c)), func(a, b *audit.Object) bool {
 		return a.Namespace == b.Namespace && a.Name == b.Name
 	})
-	if len(named) > maxNamedWatches {
+	if len(named) > k8s.MaxNamedWatches {
 		return slices.Collect(deployments.All(c))
 	}
 	var found []*controller

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 type configMap struct {
@@ -21,16 +22,12 @@ type entry struct {
 	value
 }
 
-type configMapBody struct {
-	Data audit.Labels `json:"data"`
-}
-
 // An audit of files reduces every ConfigMap, so the documents that they embed are not kept: their content counts as unseen.
 const maxDocumentBytes = 128
 
 var documentExtensions = []string{".yaml", ".yml", ".json", ".crt", ".pem", ".conf", ".sh"}
 
-var configMaps = audit.Body(audit.ConfigMaps, func(m *audit.Meta, body *configMapBody) *configMap {
+var configMaps = audit.Body(audit.ConfigMaps, func(m *audit.Meta, body *k8s.ConfigMapBody) *configMap {
 	data := make([]entry, len(body.Data))
 	for i, pair := range body.Data {
 		data[i] = entry{pair.Key, knownValue(pair.Value)}
@@ -79,15 +76,15 @@ func (ctl *controller) configMapUses() []configMapUse {
 type configMapReader struct {
 	c         *audit.Context
 	namespace string
-	named     bool
+	needed    map[k8s.ObjectKey]bool
 }
 
 func (ctl *controller) configMapReader(c *audit.Context) configMapReader {
-	names := map[string]bool{}
+	needed := map[k8s.ObjectKey]bool{}
 	for _, use := range ctl.configMapUses() {
-		names[use.name] = true
+		needed[k8s.ObjectKey{Namespace: ctl.Namespace, Name: use.name}] = true
 	}
-	return configMapReader{c, ctl.Namespace, len(names) <= maxNamedWatches}
+	return configMapReader{c, ctl.Namespace, needed}
 }
 
 // get returns the ConfigMap, or else whether it is provably absent.
@@ -95,12 +92,7 @@ func (r configMapReader) get(name string) (found *configMap, absent bool) {
 	if name == "" {
 		return nil, true
 	}
-	input := configMaps
-	if r.named {
-		input = input.Named(r.namespace, name)
-	}
-	found = input.Get(r.c, r.namespace, name)
-	return found, found == nil && input.Missing(r.c, r.namespace, name)
+	return k8s.LookUpAmong(r.c, configMaps, r.needed, k8s.ObjectKey{Namespace: r.namespace, Name: name})
 }
 
 // try is get for the options: a ConfigMap that cannot be read matters only to the rules that need a value from it.

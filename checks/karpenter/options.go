@@ -58,6 +58,7 @@ func (p process) option(name string) setting {
 		s.text = canonical
 	} else {
 		s.text, _ = f.typ.parse(f.fallback, variableBase)
+		s.written = ""
 	}
 	return s
 }
@@ -142,11 +143,11 @@ type inspection struct {
 	unseen   []string
 }
 
-// fault records a problem if the test holds. The text follows the setting's name, and must not hold a value.
+// fault records a problem if the test holds. The text follows the setting's name and value, and must hold no value of its own.
 func (in *inspection) fault(s setting, holds truth, text string) {
 	switch {
 	case holds.level == yes:
-		in.problems = append(in.problems, audit.Problem{Field: s.field, Message: s.name + " " + text})
+		in.problems = append(in.problems, audit.Problem{Field: s.field, Message: in.describe(s) + " " + text})
 	case holds.level == maybe && !slices.Contains(in.unseen, holds.hangsOn):
 		in.unseen = append(in.unseen, holds.hangsOn)
 	}

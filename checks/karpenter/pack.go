@@ -1,7 +1,7 @@
 // Package karpenter holds the rules for upgrading Karpenter's Azure provider.
 //
 // Any value in the controller's environment or arguments may be its bootstrap token, or be expanded
-// from it. So no message holds such a value, nor a parser's error: they name flags and variables only.
+// from it. So a message holds no parser's error, and a value only if process.describe finds it harmless.
 package karpenter
 
 import "upgrade-auditor/audit"

@@ -2,7 +2,6 @@ package karpenter
 
 import (
 	"fmt"
-	"slices"
 
 	"upgrade-auditor/audit"
 	"upgrade-auditor/checks/internal/k8s"
@@ -48,10 +47,7 @@ var deprecatedVersion = audit.Rule{
 }
 
 func reportStored(c *audit.Context, name, version, fate string) {
-	crds := k8s.CRDs.Named("", name)
-	if crd := crds.Get(c, "", name); crd == nil || crd.Status.StoredVersions == nil {
-		crds.Whole(c) // Only a live definition says what is stored.
-	} else if slices.Contains(crd.Status.StoredVersions, version) {
+	if crd := k8s.StoringCRD(c, name, version); crd != nil {
 		c.Report(crd.Object, "status.storedVersions", "status.storedVersions lists %q, which %s", version, fate)
 	}
 }

@@ -19,7 +19,7 @@ var badFlag = audit.Rule{
 	Check: inspecting(func(in *inspection) {
 		for _, r := range in.rejected {
 			argument := setting{name: r.place, field: in.field + "." + r.place}
-			if r.name != "" {
+			if r.name != "" && !in.mayHoldToken(r.name) {
 				argument.name += " (--" + r.name + ")"
 			}
 			in.fault(argument, certainly(true), r.reason)

@@ -7,6 +7,8 @@ type value struct {
 	state state
 	// text is all of a known value, and the part of an opaque one before the first unseen character.
 	text string
+	// written is the text as the admin wrote it, for messages. It is "" if that was expanded, or is a whole argument.
+	written string
 }
 
 type state int
@@ -18,7 +20,7 @@ const (
 	undetermined // might be unset, or anything
 )
 
-func knownValue(text string) value { return value{known, text} }
+func knownValue(text string) value { return value{known, text, text} }
 
 func (v value) seen() bool { return v.state == unset || v.state == known }
 
@@ -58,11 +60,12 @@ func (e *environment) importUnseen(prefix string) {
 // expand replaces $(NAME) as the kubelet does.
 func (e *environment) expand(text string) value {
 	var out strings.Builder
+	written := text
 	for {
 		before, after, found := strings.Cut(text, "$")
 		out.WriteString(before)
 		if !found {
-			return knownValue(out.String())
+			return value{known, out.String(), written}
 		}
 		name, rest, closed := strings.Cut(after, ")")
 		name, opened := strings.CutPrefix(name, "(")
@@ -74,10 +77,11 @@ func (e *environment) expand(text string) value {
 		switch v := e.get(name); {
 		case v.state == known && out.Len()+len(v.text) <= maxExpansion:
 			out.WriteString(v.text)
+			written = ""
 		case v.state == unset && !strings.Contains(name, "_SERVICE_HOST") && !strings.Contains(name, "_SERVICE_PORT"):
 			out.WriteString("$(" + name + ")")
 		default: // The kubelet defines those two for every Service.
-			return value{opaque, out.String()}
+			return value{state: opaque, text: out.String()}
 		}
 		text = rest
 	}

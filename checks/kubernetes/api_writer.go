@@ -35,7 +35,8 @@ func checkWriters(c *audit.Context) {
 	if !c.NeedInstalled() {
 		return
 	}
-	if c.Scope() == audit.ScopeCluster && !oldestServer.reachedBy(c.Installed) {
+	unread := func(r *removal) bool { return r.removed <= oldestServer && r.removed.inWindow(c) }
+	if c.Scope() == audit.ScopeCluster && slices.ContainsFunc(removals, unread) {
 		c.Unknown("the kinds of versions removed up to %s are not read from a cluster; audit a dump of it", oldestServer)
 	}
 	for _, kind := range writtenKinds {

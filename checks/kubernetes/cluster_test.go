@@ -65,6 +65,10 @@ func TestClientsOfARemovedVersionAreReportedButNotTheAuditor(t *testing.T) {
 	auditCluster(t, cluster) // It reads PodSecurityPolicies, which have only a removed version.
 	_, findings := auditCluster(t, cluster)
 	assert.Empty(t, findings)
+	for installed, want := range map[string]int{"1.18": 0, "1.19": 3} { // 1.20 removes kinds that are not read.
+		_, stderr, status := lab.Run(t, "audit", "--kubeconfig", cluster.Kubeconfig, "--rules", removedWriter.ID, "--installed", "kubernetes="+installed)
+		assert.Equal(t, want, status, "%s: %s", installed, stderr)
+	}
 
 	cluster.Apply(t, object("batch/v1beta1", "CronJob", "namespace: shop, name: nightly",
 		`spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}}`))

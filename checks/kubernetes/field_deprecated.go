@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 const ipvsDeprecated minor = 35
@@ -128,11 +129,7 @@ func nodeSelectorTerms(affinity *corev1.NodeAffinity) (terms []corev1.NodeSelect
 
 var proxyConfigNames = []string{kubeProxy, "kube-proxy-config"}
 
-type configMapBody struct {
-	Data audit.Labels `json:"data"`
-}
-
-var proxyConfigs = audit.Body(audit.ConfigMaps, func(m *audit.Meta, body *configMapBody) *remarks {
+var proxyConfigs = audit.Body(audit.ConfigMaps, func(m *audit.Meta, body *k8s.ConfigMapBody) *remarks {
 	r := remarks{Object: m.Object}
 	for _, file := range body.Data {
 		var config struct {

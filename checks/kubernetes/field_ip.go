@@ -25,7 +25,7 @@ var ambiguousIP = audit.Rule{
 		"externalIPs and loadBalancerSourceRanges, and a pod spec's hostAliases and nameservers. A stored NetworkPolicy or Service may keep " +
 		"its value, which is advisory. Manifests are blocking, and so are all pod specs, as their replacement Pods are refused. " + podSpecsText,
 	Fix:    "Write the plain form, such as 10.1.2.0/24.",
-	Source: "https://github.com/kubernetes/enhancements/issues/4858",
+	Source: "https://github.com/kubernetes/enhancements/tree/master/keps/sig-network/4858-ip-cidr-validation",
 	Inputs: addressUsers.inputs(),
 	Check: func(c *audit.Context) {
 		addressUsers.each(c, func(r *remarks) {

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 // remarks is what the rules on volumes and fields may have against an object. Most objects have none, and are dropped.
@@ -24,13 +25,7 @@ func (r remarks) orNil() *remarks {
 // remarkInputs are several kinds that one rule judges alike.
 type remarkInputs []audit.Input[remarks]
 
-func (list remarkInputs) inputs() audit.Inputs {
-	inputs := make(audit.Inputs, len(list))
-	for i, in := range list {
-		inputs[i] = in
-	}
-	return inputs
-}
+func (list remarkInputs) inputs() audit.Inputs { return k8s.AsInputs(list) }
 
 func (list remarkInputs) each(c *audit.Context, judge func(*remarks)) {
 	for _, in := range list {

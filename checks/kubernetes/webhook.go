@@ -104,12 +104,8 @@ var builtInGroups = append(strings.Fields(`
 	networking.k8s.io node.k8s.io policy rbac.authorization.k8s.io resource.k8s.io scheduling.k8s.io storage.k8s.io
 	storagemigration.k8s.io`), "")
 
-func covers(list []string, value string) bool {
-	return slices.Contains(list, value) || slices.Contains(list, "*")
-}
-
 func (r admissionRule) coversBuiltIn() bool {
-	return slices.ContainsFunc(builtInGroups, func(group string) bool { return covers(r.APIGroups, group) })
+	return slices.ContainsFunc(builtInGroups, func(group string) bool { return k8s.Covers(r.APIGroups, group) })
 }
 
 var webhookBlocksRecovery = audit.Rule{
@@ -172,8 +168,8 @@ func (v vitalRequest) matches(rule admissionRule) bool {
 	if v.namespace == "" {
 		otherScope = "Namespaced"
 	}
-	return rule.Scope != otherScope && covers(rule.APIGroups, v.group) &&
-		slices.ContainsFunc(v.operations, func(operation string) bool { return covers(rule.Operations, operation) }) &&
+	return rule.Scope != otherScope && k8s.Covers(rule.APIGroups, v.group) &&
+		slices.ContainsFunc(v.operations, func(operation string) bool { return k8s.Covers(rule.Operations, operation) }) &&
 		slices.ContainsFunc(rule.Resources, func(resource string) bool {
 			resource = strings.TrimSuffix(resource, "/*")
 			return resource == v.resource || resource == "*"

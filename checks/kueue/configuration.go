@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 const (
@@ -54,16 +55,12 @@ type switchable struct {
 
 func (s *switchable) hasEnable() bool { return s != nil && s.Enable != nil }
 
-type configMapBody struct {
-	Data audit.Labels `json:"data"`
-}
-
 var (
 	mountedConfigs = audit.Body(audit.ConfigMaps, reduceConfig)
 	defaultConfigs = audit.Body(audit.ConfigMaps, reduceConfig).WithFields("metadata.name=kueue-manager-config")
 )
 
-func reduceConfig(m *audit.Meta, body *configMapBody) *configuration {
+func reduceConfig(m *audit.Meta, body *k8s.ConfigMapBody) *configuration {
 	text, found := body.Data.Lookup(configKey)
 	if !found {
 		return nil

@@ -2,6 +2,7 @@ package kueue
 
 import (
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,11 +28,10 @@ func TestPodsInACluster(t *testing.T) {
 	server.Apply(t, object("v1", "Pod", "finished", queued, "spec: {"+containers+", nodeName: a}\nstatus: {phase: Succeeded}"))
 
 	packs, options := []*audit.Pack{Pack}, audit.Options{Installed: map[string]string{Pack.Name: "0.19"}}
-	source, err := cluster.New(cluster.Options{
-		Config: func() (*rest.Config, error) { return server.Config, nil },
+	source := cluster.New(cluster.Options{
+		Config: func() (*rest.Config, error) { return server.Config, nil }, Progress: new(atomic.Int64),
 		Inputs: options.Declarations(packs, audit.ScopeCluster), Watch: true, Timing: cluster.DefaultTiming, Log: slog.New(slog.DiscardHandler),
 	})
-	require.NoError(t, err)
 	t.Cleanup(source.Close)
 	require.NoError(t, source.Start(t.Context()))
 	engine := audit.NewEngine(packs, source, options)

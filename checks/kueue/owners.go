@@ -5,11 +5,16 @@ import (
 	"strings"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 const maxAncestors = 10
 
-var replicaSets = audit.Names(audit.ReplicaSets)
+var (
+	replicaSets = audit.Names(audit.ReplicaSets)
+	// linkInputs are the owners that are of no built-in integration.
+	linkInputs = audit.Inputs{replicaSets, customObjects}
+)
 
 type ownerIn struct {
 	namespace string
@@ -52,13 +57,17 @@ func (v *view) hasManagedAncestor(namespace string, owner *audit.Owner) bool {
 		var managed bool
 		switch k := kindOf(owner.Type); {
 		case k != nil && k.known.Contains(v.Target):
-			if j := lookUp(v.Context, k.jobs, namespace, owner.Name); j != nil {
+			if j, _ := k8s.Find(v.Context, k.jobs, namespace, owner.Name); j != nil {
 				ancestor, managed = j.Object, v.enables(k) && (v.config.ManageAll || v.queued(j))
 			}
 		case audit.ReplicaSets.Holds(owner.Type):
-			ancestor = lookUp(v.Context, replicaSets, namespace, owner.Name)
+			ancestor, _ = k8s.Find(v.Context, replicaSets, namespace, owner.Name)
+		case v.external(owner.Type):
+			if j := v.externalOwner(namespace, owner); j != nil {
+				ancestor, managed = j.Object, v.config.ManageAll || v.queued(j)
+			}
 		default:
-			return v.external(owner.Type) // Their objects are not read.
+			return false
 		}
 		switch {
 		case ancestor == nil:
@@ -73,11 +82,31 @@ func (v *view) hasManagedAncestor(namespace string, owner *audit.Owner) bool {
 	return false
 }
 
-// lookUp is Get, but leaves the rule unchecked where the object may only be absent from the files.
-func lookUp[T any](c *audit.Context, in audit.Input[T], namespace, name string) *T {
-	fact := in.Get(c, namespace, name)
-	if fact == nil {
-		in.Missing(c, namespace, name)
+// customObjects are those that an external framework could manage. Its kinds are not known before the configuration
+// is, so no rights on them can be asked for, and only files give them.
+var customObjects = audit.Metadata(audit.AnyFileObject, func(m *audit.Meta) *job {
+	if m.Group == "" || m.Group == group || kindOf(m.Type) != nil || audit.ReplicaSets.Holds(m.Type) {
+		return nil
 	}
-	return fact
+	return plainJob(m, false, false)
+})
+
+type customName struct{ group, kind, name string }
+
+// externalOwner returns nil for an owner that is missing or, as in a cluster, not read.
+func (v *view) externalOwner(namespace string, owner *audit.Owner) *job {
+	if v.Scope() == audit.ScopeCluster {
+		return nil
+	}
+	found := v.lastExternal.get(namespace, func() map[customName]*job {
+		byName := map[customName]*job{}
+		for j := range customObjects.In(v.Context, namespace) {
+			byName[customName{j.Group, j.Kind, j.Name}] = j
+		}
+		return byName
+	})[customName{owner.Group, owner.Kind, owner.Name}]
+	if found == nil {
+		customObjects.Whole(v.Context) // In a part of a cluster, it may only be in other files.
+	}
+	return found
 }

@@ -48,6 +48,9 @@ const (
 	gated  = "spec: {schedulingGates: [{name: K/admission}]}"
 )
 
+var externallyOwned = configYAML("v1beta1", "integrations: {externalFrameworks: [Run.v1.example.com]}") +
+	jobYAML(queued+", "+ownedBy("example.com/v1", "Run", "r"))
+
 type ruleCase struct {
 	name, rule, target string
 	previous, objects  string
@@ -125,8 +128,11 @@ func TestStoredJobs(t *testing.T) {
 		{name: "a loop of owners", rule: unadmitted, objects: replicaChain + object("apps/v1", "Deployment", "d", ownedBy("apps/v1", "ReplicaSet", "r"), ""), want: audit.Passed},
 		{name: "a replaced owner at 0.17", rule: unadmitted, target: "0.17", objects: replacedParent, want: audit.Passed},
 		{name: "a replaced owner at 0.18", rule: unadmitted, target: "0.18", objects: replacedParent, want: audit.Failed},
-		{name: "an external owner", rule: unadmitted, want: audit.Passed,
-			objects: configYAML("v1beta1", "integrations: {externalFrameworks: [Run.v1.example.com]}") + jobYAML(queued+", "+ownedBy("example.com/v1", "Run", "r"))},
+		{name: "a missing external owner", rule: unadmitted, want: audit.Passed, objects: externallyOwned},
+		{name: "an external owner that may be in other files", rule: unadmitted, want: audit.Unchecked, objects: externallyOwned, partial: true},
+		{name: "a queued external owner", rule: unadmitted, want: audit.Passed, objects: externallyOwned + object("example.com/v1", "Run", "r", queued, "")},
+		{name: "an external owner without a queue, beside a namesake with one", rule: unadmitted, want: audit.Failed,
+			objects: externallyOwned + object("example.com/v1", "Other", "r", queued, "") + object("example.com/v1", "Run", "r", "", "")},
 		{name: "a namespace without the label", rule: unmanaged, objects: selecting, want: audit.Failed},
 		{name: "a namespace that is not in the files", rule: unmanaged, objects: selecting, partial: true, want: audit.Unchecked},
 		{name: "the selector's gate is off", rule: unmanaged, target: "0.18", want: audit.Skipped,

@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	manageAllDocs = docs + "tasks/manage/enforce_job_management/setup_manage_jobs_without_queue_name/"
+	manageAllDocs = docs + "tasks/manage/enforce_job_management/manage_jobs_without_queue_name/"
 	configDocs    = docs + "reference/kueue-config.v1beta1/"
 
 	managedMeaning = " An object is managed if its kind is enabled, Kueue does not account for it through an owner, and it names a queue or " +
 		"manageJobsWithoutQueueName takes it; for Pods, for that setting, and from 0.15 always, its namespace must be selected too. " +
-		"Finished objects and those being deleted are left out."
+		"Finished objects and those being deleted are left out. So, in a cluster, is what an external framework controls, as its objects are not read."
 )
 
 var parentWorkloadMissing = audit.Rule{

@@ -8,7 +8,7 @@ import (
 const guardedMeaning = " Guarded are the templates of a StatefulSet or LeaderWorkerSet that is not accounted for through an owner and names a queue " +
 	"(from 0.11: or is taken by manageJobsWithoutQueueName), and from 0.18 is not being deleted. Quantities are compared by value."
 
-var templateInputs = audit.Inputs{inputsOf(allKinds...), replicaSets, k8s.Namespaces}
+var templateInputs = audit.Inputs{inputsOf(allKinds...), linkInputs, k8s.Namespaces}
 
 var updateServingPodShape = audit.Rule{
 	ID:        "kueue.update.serving-pod-shape",

@@ -5,6 +5,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 const (
@@ -51,8 +52,10 @@ func (v *view) queueEditRefused(w write, e edit) string {
 		return always
 	}
 	circumstance := v.unlessSuspended(w)
-	if circumstance == allowed && e.removed() && v.Target.AtLeast(0, 12) && lookUp(v.Context, localQueues, w.After.Namespace, "default") != nil {
-		return "in a namespace with a LocalQueue named default"
+	if circumstance == allowed && e.removed() && v.Target.AtLeast(0, 12) {
+		if queue, _ := k8s.Find(v.Context, localQueues, w.After.Namespace, "default"); queue != nil {
+			return "in a namespace with a LocalQueue named default"
+		}
 	}
 	return circumstance
 }

@@ -20,12 +20,13 @@ type view struct {
 
 	lastNamespace memo[string, selection]
 	lastOwner     memo[ownerIn, bool]
+	lastExternal  memo[string, map[customName]*job]
 }
 
 // Inputs for the questions that a view answers.
 var (
 	activeInputs  = audit.Inputs{inputsOf(allKinds...), finishedPods}
-	childInputs   = audit.Inputs{activeInputs, replicaSets}
+	childInputs   = audit.Inputs{activeInputs, linkInputs}
 	managedInputs = audit.Inputs{childInputs, k8s.Namespaces}
 )
 

@@ -37,7 +37,7 @@ type orchestratorConfig struct{ faults []string }
 // notOrchestratorConfig stands for nearly all ConfigMaps, which so cost neither memory nor a YAML parse.
 var notOrchestratorConfig = &orchestratorConfig{[]string{"has no config.yaml that sets chat_generation"}}
 
-var orchestratorConfigs = audit.Body(audit.ConfigMaps, func(_ *audit.Meta, body *configMapBody) *orchestratorConfig {
+var orchestratorConfigs = audit.Body(audit.ConfigMaps, func(_ *audit.Meta, body *k8s.ConfigMapBody) *orchestratorConfig {
 	text := body.Data.Get("config.yaml")
 	if !strings.Contains(text, "chat_generation") {
 		return notOrchestratorConfig

@@ -19,10 +19,6 @@ const (
 	autoscalerConfigKey  = "autoscaling-wva-controller-config"
 )
 
-type configMapBody struct {
-	Data audit.Labels `json:"data"`
-}
-
 // kserveConfig is the ConfigMap that holds KServe's settings.
 type kserveConfig struct {
 	*audit.Object
@@ -30,7 +26,7 @@ type kserveConfig struct {
 	disallowedAnnotations                            []string
 }
 
-var kserveConfigs = audit.Body(audit.ConfigMaps, func(m *audit.Meta, body *configMapBody) *kserveConfig {
+var kserveConfigs = audit.Body(audit.ConfigMaps, func(m *audit.Meta, body *k8s.ConfigMapBody) *kserveConfig {
 	config := &kserveConfig{
 		Object:               m.Object,
 		operatorManaged:      m.Annotations.Get(managedAnnotation) != "false",

@@ -94,14 +94,6 @@ var queueRoots = []audit.Input[queued]{
 	audit.Metadata(pyTorchJobResource, newQueued),
 }
 
-func asInputs[T any](list []audit.Input[T]) audit.Inputs {
-	inputs := make(audit.Inputs, len(list))
-	for i, in := range list {
-		inputs[i] = in
-	}
-	return inputs
-}
-
 func isKueueNamespace(namespace *k8s.Namespace) bool {
 	return namespace.Labels.Get("kueue-managed") == "true" || namespace.Labels.Get("kueue.openshift.io/managed") == "true"
 }
@@ -118,7 +110,7 @@ var kueueManagementState = when(from2To3, isOn("kueue"))(audit.Rule{
 		"of default, are advisory: workloads without a queue label land on that queue.",
 	Fix:    "Set kueue to Removed if nothing uses it; otherwise migrate to the Red Hat build of Kueue operator.",
 	Source: kueueMigration,
-	Inputs: audit.Inputs{k8s.Namespaces, asInputs(queueRoots), defaultQueues},
+	Inputs: audit.Inputs{k8s.Namespaces, k8s.AsInputs(queueRoots), defaultQueues},
 	Check:  checkKueueState,
 })
 

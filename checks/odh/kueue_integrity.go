@@ -31,7 +31,7 @@ var kueueDataIntegrity = when(inState("kueue", stateUnmanaged))(audit.Rule{
 		"Only namespaces that Kueue manages, or that hold such a workload with the label, are examined.",
 	Fix:    "Label the namespace kueue.openshift.io/managed=true, or make the queue labels agree.",
 	Source: workloadsSource,
-	Inputs: audit.Inputs{k8s.Namespaces, asInputs(queueRoots), asInputs(queueDescendants)},
+	Inputs: audit.Inputs{k8s.Namespaces, k8s.AsInputs(queueRoots), k8s.AsInputs(queueDescendants)},
 	Check:  checkQueueLabels,
 })
 

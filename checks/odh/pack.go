@@ -38,7 +38,7 @@ var Pack = &audit.Pack{
 
 // Where odh-cli keeps the checks that the rules follow.
 const (
-	upstreamChecks     = "https://github.com/opendatahub-io/odh-cli/tree/9d720b2/pkg/lint/checks/"
+	upstreamChecks     = "https://github.com/opendatahub-io/odh-cli/tree/main/pkg/lint/checks/"
 	platformSource     = upstreamChecks
 	dependenciesSource = upstreamChecks + "dependencies"
 	componentsSource   = upstreamChecks + "components"

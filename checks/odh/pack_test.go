@@ -57,6 +57,8 @@ func TestRules(t *testing.T) {
 		state               audit.State
 		says                string // in the message, or else the reason
 	}{
+		{name: "a definition without a status", rule: "workloads.datasciencepipelines.stored-version-removal", partial: true, state: audit.Unchecked,
+			objects: cluster("2.25.0") + object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: "+pipelinesPlural+"."+pipelinesGroup, "")},
 		{name: "no Subscription", rule: "components.kueue.operator-installed", objects: cluster("2.25.0", "kueue=Unmanaged"),
 			state: audit.Failed, says: `kueue is "Unmanaged", but there is no Subscription named "kueue-operator"`},
 		{name: "a Subscription in other files", rule: "components.kueue.operator-installed", objects: cluster("2.25.0", "kueue=Unmanaged"),

@@ -87,8 +87,7 @@ var pipelinesStoredVersion = when(from2To3)(audit.Rule{
 	Source: workloadsSource,
 	Inputs: audit.Inputs{k8s.CRDs},
 	Check: func(c *audit.Context) {
-		crd, _ := k8s.LookUp(c, k8s.CRDs, "", pipelinesPlural+"."+pipelinesGroup)
-		if crd != nil && slices.Contains(crd.Status.StoredVersions, "v1alpha1") {
+		if crd := k8s.StoringCRD(c, pipelinesPlural+"."+pipelinesGroup, "v1alpha1"); crd != nil {
 			reportPlatform(c, "", `%s has "v1alpha1" in status.storedVersions`, crd.Object)
 		}
 	},
@@ -99,10 +98,6 @@ type policyRule struct {
 	Resources []string `json:"resources"`
 }
 
-func grants(granted []string, name string) bool {
-	return slices.Contains(granted, name) || slices.Contains(granted, "*")
-}
-
 type roleBody struct {
 	Rules []policyRule `json:"rules"`
 }
@@ -110,8 +105,8 @@ type roleBody struct {
 var routeOnlyRoles = audit.Body(audit.API("rbac.authorization.k8s.io", "Role", "roles", "v1"), func(m *audit.Meta, body *roleBody) *audit.Object {
 	var routes, api bool
 	for _, rule := range body.Rules {
-		routes = routes || grants(rule.APIGroups, "route.openshift.io")
-		api = api || grants(rule.APIGroups, pipelinesGroup) && grants(rule.Resources, pipelinesSubresource)
+		routes = routes || k8s.Covers(rule.APIGroups, "route.openshift.io")
+		api = api || k8s.Covers(rule.APIGroups, pipelinesGroup) && k8s.Covers(rule.Resources, pipelinesSubresource)
 	}
 	return keepIf(routes && !api, m)
 }).If(func(m *audit.Meta) bool { return !isPlatformRole(m) })

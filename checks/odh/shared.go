@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/checks/internal/k8s"
 )
 
 var meshObjects = []audit.Input[audit.Object]{
@@ -20,7 +21,7 @@ var sharedMesh = when(from2To3)(audit.Rule{
 		"istio-system, openshift-operators and the applications and monitoring namespaces suggests that others rely on it.",
 	Fix:    "Find out who else relies on the mesh before you remove it.",
 	Source: dependenciesSource,
-	Inputs: asInputs(meshObjects),
+	Inputs: k8s.AsInputs(meshObjects),
 	Check:  reportOutsiders("Service Mesh 2", meshObjects),
 })
 
@@ -41,7 +42,7 @@ var sharedServerless = when(from2To3)(audit.Rule{
 		"or the applications or monitoring namespace.",
 	Fix:    "Find out who else relies on Serverless before you remove it.",
 	Source: dependenciesSource,
-	Inputs: asInputs(serverlessObjects),
+	Inputs: k8s.AsInputs(serverlessObjects),
 	Check:  reportOutsiders("Serverless", serverlessObjects, "knative-serving", "knative-eventing", "openshift-serverless"),
 })
 

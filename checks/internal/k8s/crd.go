@@ -1,6 +1,10 @@
 package k8s
 
-import "upgrade-auditor/audit"
+import (
+	"slices"
+
+	"upgrade-auditor/audit"
+)
 
 // CRD is a CustomResourceDefinition without its schemas.
 type CRD struct {
@@ -43,3 +47,14 @@ type ServiceReference struct {
 }
 
 var CRDs = audit.Body(audit.CRDs, func(m *audit.Meta, body *CRDBody) *CRD { return &CRD{m.Object, m.Labels, *body} })
+
+// StoringCRD returns the named definition if it lists the version in status.storedVersions.
+func StoringCRD(c *audit.Context, name, version string) *CRD {
+	crds := CRDs.Named("", name)
+	if crd := crds.Get(c, "", name); crd == nil || crd.Status.StoredVersions == nil {
+		crds.Whole(c) // Only a live definition says what is stored.
+	} else if slices.Contains(crd.Status.StoredVersions, version) {
+		return crd
+	}
+	return nil
+}

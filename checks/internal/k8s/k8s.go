@@ -2,7 +2,10 @@
 package k8s
 
 import (
+	"slices"
 	"strings"
+
+	"upgrade-auditor/audit"
 )
 
 // Condition is an entry of status.conditions.
@@ -43,3 +46,13 @@ func ParseImage(reference string) Image {
 
 // Base is the last path segment of the repository.
 func (i Image) Base() string { return i.Repository[strings.LastIndexByte(i.Repository, '/')+1:] }
+
+// ConfigMapBody is the text that a ConfigMap holds.
+type ConfigMapBody struct {
+	Data audit.Labels `json:"data"`
+}
+
+// Covers reports whether a list in an RBAC or admission rule has the value, or the wildcard.
+func Covers(list []string, value string) bool {
+	return slices.Contains(list, value) || slices.Contains(list, "*")
+}
