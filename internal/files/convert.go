@@ -21,6 +21,9 @@ type converter struct {
 	visits int
 }
 
+// maxExpandedBytes leaves room for the quotes and escapes of the largest document.
+const maxExpandedBytes = 2 * decode.MaxObjectBytes
+
 type nodeError struct {
 	line int
 	error
@@ -30,7 +33,7 @@ func (e *nodeError) Unwrap() error { return e.error }
 
 var (
 	errTooDeep   = fmt.Errorf("nesting, or a loop of aliases, is deeper than the limit of %d", decode.MaxDepth)
-	errExpansion = fmt.Errorf("aliases expand a document past the limit of %d MiB", decode.MaxObjectBytes>>20)
+	errExpansion = fmt.Errorf("aliases expand a document past the limit of %d MiB", maxExpandedBytes>>20)
 )
 
 // convert returns text that is valid until the next call.
@@ -47,7 +50,7 @@ func (c *converter) enter(node *yaml.Node, depth int) error {
 	switch c.visits++; {
 	case depth > decode.MaxDepth:
 		return &nodeError{node.Line, errTooDeep}
-	case len(c.text)+c.visits > 2*decode.MaxObjectBytes:
+	case len(c.text)+c.visits > maxExpandedBytes:
 		return &nodeError{node.Line, errExpansion}
 	}
 	return nil

@@ -206,7 +206,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"odd apiVersion":     {strings.Replace(cleanYAML, "batch/v1", "Batch/v1", 1), "not those of any Kubernetes object"},
 		"no separator":       {strings.ReplaceAll(cleanYAML, "---\n", ""), "is a --- missing"},
 		"tabs":               {cleanYAML + "spec:\n\tsuspend: true\n", "input:16: bad YAML"},
-		"alias expansion":    {laughs(), "limit of 16 MiB"},
+		"alias expansion":    {laughs(), "limit of 32 MiB"},
 		"alias loop":         {"a: &a [*a]\n", "input:1:"},
 		"deep YAML":          {"a: " + strings.Repeat("[", 20000), "depth"},
 		"deep JSON":          {strings.Repeat("[", 20000), "depth"},
