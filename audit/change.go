@@ -35,10 +35,7 @@ func typed[T any](ch change) Change[T] {
 // withdrawn once the object has the earlier value again, and the write that restored it is not judged.
 func (in Input[T]) EachChange(c *Context, differs func(before, after *T) bool, judge func(Change[T])) {
 	table := c.read(Need{in.decl, in.focus}, global)
-	if table.undecodable > 0 {
-		for range in.All(c) { // A write to an object that cannot be read goes unseen.
-		}
-	}
+	c.doubtUndecodable(table, in.focus) // A write to such an object goes unseen.
 	for _, key := range slices.SortedFunc(maps.Keys(table.changes), objectKey.compare) {
 		current := in.Get(c, key.namespace, key.name)
 		if current == nil {

@@ -207,7 +207,7 @@ func (c *Context) record(need Need) *read {
 }
 
 func (c *Context) subjects(table *Table, focus Focus) [][]Row {
-	rows := table.focused(focus)
+	rows := focus.narrow(table.rows)
 	if c.onlyIn == nil {
 		return [][]Row{rows}
 	}
@@ -216,6 +216,15 @@ func (c *Context) subjects(table *Table, focus Focus) [][]Row {
 		subjects[i] = namespaceRows(rows, namespace)
 	}
 	return subjects
+}
+
+// doubtUndecodable reports whether the table has objects that could not be read.
+func (c *Context) doubtUndecodable(table *Table, focus Focus) bool {
+	rows := focus.narrow(table.undecodable)
+	for _, row := range rows[:min(len(rows), maxDoubts)] {
+		c.doubt(row.Fact.(undecodable).doubt())
+	}
+	return len(rows) > 0
 }
 
 func (c *Context) provesAbsence(table *Table) bool {

@@ -150,7 +150,10 @@ func Undecodable(object *Object, cause error) Row {
 	return Row{object, undecodable(fmt.Sprintf("%s cannot be read: %v; correct or delete it", object, cause))}
 }
 
+// undecodable is the Fact of such a row: the reason.
 type undecodable string
+
+func (u undecodable) doubt() doubt { return doubt{Unknown, CauseUndecodable, string(u)} }
 
 // Dependency is something that a rule may read: an [Input], a [Derived] value, or [Inputs].
 type Dependency interface{ declarations() []*Declaration }

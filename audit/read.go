@@ -57,7 +57,7 @@ func (in Input[T]) Each(c *Context, judge func(*T)) {
 
 // All yields every fact, in order of namespace and name.
 func (in Input[T]) All(c *Context) iter.Seq[*T] {
-	return facts[T](c, c.read(Need{in.decl, in.focus}, global).focused(in.focus))
+	return facts[T](c, in.focus.narrow(c.read(Need{in.decl, in.focus}, global).rows))
 }
 
 // Any reports whether there is a fact.
@@ -99,18 +99,11 @@ func (in Input[T]) Missing(c *Context, namespace, name string) bool {
 func (in Input[T]) Whole(c *Context) bool {
 	reach := global
 	if c.subject != nil {
-		reach = local // A change of health reaches every namespace anyway.
+		reach = local // A change of health, or of what is undecodable, reaches every namespace anyway.
 	}
 	table := c.read(Need{in.decl, in.focus}, reach)
-	if table.undecodable > 0 {
-		broken := false
-		for _, row := range c.read(Need{in.decl, in.focus}, global).focused(in.focus) {
-			_, ok := factOf[T](c, row)
-			broken = broken || !ok
-		}
-		if broken {
-			return false
-		}
+	if c.doubtUndecodable(table, in.focus) {
+		return false
 	}
 	return c.provesAbsence(table)
 }
@@ -135,7 +128,7 @@ func facts[T any](c *Context, rows []Row) iter.Seq[*T] {
 func factOf[T any](c *Context, row Row) (*T, bool) {
 	fact, ok := row.Fact.(*T)
 	if !ok {
-		c.doubt(doubt{Unknown, CauseUndecodable, string(row.Fact.(undecodable))})
+		c.doubt(row.Fact.(undecodable).doubt())
 	}
 	return fact, ok
 }

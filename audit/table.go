@@ -1,35 +1,12 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
-	"sort"
-	"strings"
 	"sync"
 	"time"
 )
-
-// Row is what a table keeps of one object.
-type Row struct {
-	Object *Object
-	Fact   any
-}
-
-type objectKey struct{ namespace, name string }
-
-func keyOf(o *Object) objectKey { return objectKey{o.Namespace, o.Name} }
-
-func (k objectKey) compare(other objectKey) int {
-	if c := strings.Compare(k.namespace, other.namespace); c != 0 {
-		return c
-	}
-	return strings.Compare(k.name, other.name)
-}
-
-// CompareRows is the order of a table: by namespace, then name.
-func CompareRows(a, b Row) int { return keyOf(a.Object).compare(keyOf(b.Object)) }
 
 // Table holds the facts of one input. A source writes to it from any goroutine. The engine folds those
 // writes in when an audit first reads the table, so that the audit sees one state and takes no lock.
@@ -50,7 +27,7 @@ type Table struct {
 	health      Health
 	doubt       *doubt
 	synced      bool
-	undecodable int
+	undecodable []Row
 	version     uint64
 	dirty       []string // the namespaces that differ from the version before; nil for all
 
@@ -114,7 +91,7 @@ func (t *Table) Precede(before Row) {
 	defer t.mu.Unlock()
 	key := keyOf(before.Object)
 	after := t.latest(key)
-	if _, broken := before.Fact.(undecodable); broken && after.Fact != nil {
+	if before.isUndecodable() && after.Fact != nil {
 		t.writes[key] = before
 	}
 	t.track(before, after, "", time.Time{})
@@ -152,18 +129,21 @@ func (t *Table) SetHealth(health Health) bool {
 func (t *Table) fold(now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	everywhere := t.replaced || t.health != t.newHealth
+	everywhere, recount := t.replaced || t.health != t.newHealth, t.replaced
 	if t.replaced {
-		t.rows, t.newRows, t.replaced, t.synced, t.undecodable = t.newRows, nil, false, true, 0
+		t.rows, t.newRows, t.replaced, t.synced = t.newRows, nil, false, true
+	}
+	t.health, t.doubt, t.lastRange = t.newHealth, t.newHealth.doubt(), nil
+	dirty, touchedUndecodable := t.foldWrites()
+	if recount || touchedUndecodable {
+		everywhere, t.undecodable = true, nil
 		for _, row := range t.rows {
-			t.undecodable += row.undecodable()
+			if row.isUndecodable() {
+				t.undecodable = append(t.undecodable, row)
+			}
 		}
 	}
-	t.health, t.doubt = t.newHealth, t.newHealth.doubt()
-	undecodable := t.undecodable
-	dirty := t.foldWrites()
-	t.lastRange = nil
-	if historyDiffers := t.foldChanges(now); everywhere || t.undecodable != undecodable || historyDiffers && dirty == nil {
+	if historyDiffers := t.foldChanges(now); everywhere || historyDiffers && dirty == nil {
 		t.version, t.dirty = t.version+1, nil
 	} else if dirty != nil {
 		t.version, t.dirty = t.version+1, dirty
@@ -171,18 +151,17 @@ func (t *Table) fold(now time.Time) {
 }
 
 // foldWrites applies the single writes and returns their namespaces.
-func (t *Table) foldWrites() []string {
+func (t *Table) foldWrites() (dirty []string, touchedUndecodable bool) {
 	if len(t.writes) == 0 {
-		return nil
+		return nil, false
 	}
-	var dirty []string
 	var added []Row
 	deleted := false
 	for key, row := range t.writes {
 		dirty = append(dirty, key.namespace)
-		t.undecodable += row.undecodable()
+		touchedUndecodable = touchedUndecodable || row.isUndecodable()
 		if i, found := search(t.rows, key); found {
-			t.undecodable -= t.rows[i].undecodable()
+			touchedUndecodable = touchedUndecodable || t.rows[i].isUndecodable()
 			t.rows[i], deleted = row, deleted || row.Fact == nil
 		} else if row.Fact != nil {
 			added = append(added, row)
@@ -195,35 +174,7 @@ func (t *Table) foldWrites() []string {
 	slices.SortFunc(added, CompareRows)
 	t.rows = mergeRows(t.rows, added)
 	slices.Sort(dirty)
-	return slices.Compact(dirty)
-}
-
-// mergeRows inserts sorted rows from the back, so that each old row moves at most once.
-func mergeRows(rows, added []Row) []Row {
-	end := len(rows)
-	rows = append(rows, added...)
-	for n, row := range slices.Backward(added) {
-		at, _ := search(rows[:end], keyOf(row.Object))
-		copy(rows[at+n+1:], rows[at:end])
-		rows[at+n], end = row, at
-	}
-	return rows
-}
-
-func (r Row) undecodable() int {
-	if _, is := r.Fact.(undecodable); is {
-		return 1
-	}
-	return 0
-}
-
-func search(rows []Row, key objectKey) (int, bool) {
-	return slices.BinarySearchFunc(rows, key, func(row Row, key objectKey) int { return keyOf(row.Object).compare(key) })
-}
-
-func namespaceRows(rows []Row, namespace string) []Row {
-	rows = rows[sort.Search(len(rows), func(i int) bool { return rows[i].Object.Namespace >= namespace }):]
-	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Object.Namespace != namespace })]
+	return slices.Compact(dirty), touchedUndecodable
 }
 
 func (t *Table) inNamespace(namespace string) []Row {
@@ -233,23 +184,4 @@ func (t *Table) inNamespace(namespace string) []Row {
 	return t.lastRange
 }
 
-// named returns several rows where files hold differing copies of an object, or a polled list repeats a name.
-func (t *Table) named(namespace, name string) []Row {
-	rows := t.inNamespace(namespace)
-	first, _ := slices.BinarySearchFunc(rows, name, func(row Row, name string) int { return cmp.Compare(row.Object.Name, name) })
-	end := first
-	for end < len(rows) && rows[end].Object.Name == name {
-		end++
-	}
-	return rows[first:end]
-}
-
-func (t *Table) focused(focus Focus) []Row {
-	switch {
-	case focus.Name != "":
-		return t.named(focus.Namespace, focus.Name)
-	case focus.Namespace != "":
-		return t.inNamespace(focus.Namespace)
-	}
-	return t.rows
-}
+func (t *Table) named(namespace, name string) []Row { return nameRows(t.inNamespace(namespace), name) }
