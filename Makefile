@@ -55,7 +55,7 @@ test-cases-live: tools
 	ALL_CASES=1 go test -count=1 -timeout 60m -run TestCasesOnServer ./e2e
 
 soak: tools
-	SOAK=20m go test -count=1 -timeout 30m -run TestSoak ./e2e
+	SOAK=20m go test -count=1 -timeout 30m -run TestSoak ./e2e/faults
 
 clean:
 	rm -rf bin dist

@@ -74,9 +74,14 @@ func (c *catalog) resolve(r audit.Resource) (*endpoint, error) {
 }
 
 func (c *catalog) server() *audit.Server {
-	s := &audit.Server{Version: c.version, Groups: map[string]bool{}}
-	for group := range c.groups {
+	s := &audit.Server{Version: c.version, Groups: map[string]bool{}, Resources: map[string]bool{}}
+	for group, versions := range c.groups {
 		s.Groups[group] = true
+		for _, gv := range versions {
+			for _, r := range gv.resources {
+				s.Resources[audit.Resource{Group: group, Plural: r.plural}.String()] = true
+			}
+		}
 	}
 	return s
 }

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 )
 
@@ -32,6 +33,8 @@ type connection struct {
 	base *url.URL
 	// Watches share one HTTP/2 connection, whose pings notice a dead peer. Lists cost half the CPU over HTTP/1.1.
 	watches, lists *http.Client
+	// listPool is the transport under lists, without the wrapper that hides its connections.
+	listPool http.RoundTripper
 }
 
 // connect reads the configuration, and with it any new credentials.
@@ -51,16 +54,26 @@ func (c *client) connect() error {
 		return err
 	}
 	config.NextProtos = []string{"http/1.1"}
-	if compress {
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return gzhttp.Transport(next, gzhttp.TransportEnableZstd(false))
-		})
-	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		if conn.listPool = next; !compress {
+			return next
+		}
+		return gzhttp.Transport(next, gzhttp.TransportEnableZstd(false))
+	})
 	if conn.lists, err = rest.HTTPClientFor(config); err != nil {
 		return err
 	}
+	c.closeIdle()
 	c.connection.Store(&conn)
 	return nil
+}
+
+// closeIdle drops the connections that are not in use. No ping tells whether those for lists are still alive.
+func (c *client) closeIdle() {
+	if conn := c.connection.Load(); conn != nil {
+		utilnet.CloseIdleConnectionsFor(conn.watches.Transport)
+		utilnet.CloseIdleConnectionsFor(conn.listPool)
+	}
 }
 
 type request struct {

@@ -24,6 +24,8 @@ type discoverer struct {
 	known     *catalog
 	etag      string
 	refreshed time.Time
+	// unauthorized is set while the server refuses the credentials.
+	unauthorized bool
 }
 
 const (
@@ -56,9 +58,10 @@ type groupList struct {
 	CoreVersions []string          `json:"versions"`
 }
 
-func (d *discoverer) run(ctx context.Context) {
-	for s := d.source; sleep(ctx, s.options.Timing.Discovery); {
-		_ = d.update(ctx)
+// run goes on from an update that ended in err.
+func (d *discoverer) run(ctx context.Context, err error) {
+	for sleep(ctx, max(d.source.options.Timing.Discovery, demandedWait(err))) {
+		err = d.update(ctx)
 	}
 }
 
@@ -66,7 +69,9 @@ func (d *discoverer) run(ctx context.Context) {
 func (d *discoverer) update(ctx context.Context) error {
 	s := d.source
 	found, err := d.discover(ctx)
-	if apierrors.IsUnauthorized(err) {
+	// Credentials are read again while refused, and once after: lists keep their own copy of a token file, which may be the older one.
+	wasUnauthorized := d.unauthorized
+	if d.unauthorized = apierrors.IsUnauthorized(err); d.unauthorized || wasUnauthorized {
 		if err := s.client.connect(); err != nil {
 			s.options.Log.Warn("cannot reload the credentials", "error", err)
 		}
@@ -80,7 +85,10 @@ func (d *discoverer) update(ctx context.Context) error {
 		d.refreshed = time.Time{}
 		s.discovery.failed("discovery", err, s.discovery.synced)
 		return err
-	case found != d.known:
+	case found != d.known || s.discovery.lost():
+		if s.discovery.lost() {
+			s.startOver()
+		}
 		d.known, s.catalog = found, found
 		s.notify(s.server.Replace(audit.ServerRows(found.server())))
 		s.reconcile()
@@ -96,6 +104,7 @@ func (d *discoverer) request(path, accept string) request {
 
 // discover returns d.known itself if nothing has changed.
 func (d *discoverer) discover(ctx context.Context) (*catalog, error) {
+	interrupted := d.refreshed.IsZero()
 	refresh := time.Since(d.refreshed) > refreshPolls*d.source.options.Timing.Discovery
 	if refresh {
 		d.etag = ""
@@ -108,7 +117,7 @@ func (d *discoverer) discover(ctx context.Context) (*catalog, error) {
 			return nil, err
 		}
 	}
-	if found == nil || !reflect.DeepEqual(found, d.known) {
+	if interrupted || !reflect.DeepEqual(found, d.known) {
 		// A server that is starting up answers before it has loaded its CRDs, which would look like their absence.
 		// So a new catalog counts only if the server was ready before it was read.
 		if err := d.checkReady(ctx); err != nil {
@@ -128,14 +137,26 @@ func (d *discoverer) discover(ctx context.Context) (*catalog, error) {
 }
 
 func (d *discoverer) checkReady(ctx context.Context) error {
-	response, err := d.source.client.get(ctx, d.request("/readyz", "*/*"))
-	if apierrors.IsInternalError(err) {
-		return apierrors.NewServiceUnavailable("/readyz says that the server is not ready")
+	err := d.probe(ctx, "/readyz")
+	if apierrors.IsForbidden(err) { // It is for a server that has not loaded its roles, but then so is discovery.
+		if err := d.probe(ctx, "/api"); err != nil {
+			return err
+		}
+		err = d.probe(ctx, "/readyz")
 	}
+	switch {
+	case apierrors.IsInternalError(err):
+		return apierrors.NewServiceUnavailable("/readyz says that the server is not ready")
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err): // Some proxies pass on the API alone.
+		return nil
+	}
+	return err
+}
+
+func (d *discoverer) probe(ctx context.Context, path string) error {
+	response, err := d.source.client.get(ctx, d.request(path, "*/*"))
 	if err == nil {
 		discard(response)
-	} else if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) { // Some proxies pass on the API alone.
-		return nil
 	}
 	return err
 }
@@ -169,7 +190,7 @@ func (d *discoverer) fetch(ctx context.Context, refresh bool) (_ *catalog, etag 
 		maps.Copy(found.groups, list.aggregated())
 		maps.Copy(found.groups, d.fetchResources(ctx, list, refresh))
 	}
-	if len(found.groups[""]) == 0 {
+	if len(found.groups[""]) == 0 || len(found.groups) == 1 {
 		return nil, "", errors.New("the server does not answer as a Kubernetes API server does")
 	}
 	if named.Groups != nil { // Without resources in it, an unchanged answer proves nothing.
@@ -214,7 +235,7 @@ func (d *discoverer) fetchResources(ctx context.Context, list groupList, refresh
 			gv, fresh := &versions[i], false
 			if d.known != nil {
 				if j := slices.IndexFunc(d.known.groups[group], func(old groupVersion) bool { return old.version == gv.version }); j >= 0 {
-					*gv, fresh = d.known.groups[group][j], builtIn && !refresh
+					*gv, fresh = d.known.groups[group][j], builtIn && !refresh && !d.known.groups[group][j].down
 				}
 			}
 			if !fresh {

@@ -2,17 +2,20 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"upgrade-auditor/audit"
 	"upgrade-auditor/internal/decode"
@@ -31,6 +34,8 @@ type feed struct {
 	contact         *contact
 	objects         int
 	resourceVersion string
+	// outdated asks for a new feed in its place.
+	outdated bool
 }
 
 // startFeed replaces a running feed, if there is one, without going back in time or forgetting its health.
@@ -132,7 +137,10 @@ func (f *feed) collect(ctx context.Context, produce producer) (*listing, error) 
 	s := f.source
 	select {
 	case s.lists <- struct{}{}:
-		defer func() { <-s.lists }()
+		// A slow list gives way, or those behind one dead webhook could take every slot.
+		release := sync.OnceFunc(func() { <-s.lists })
+		defer time.AfterFunc(s.options.Timing.Answer, release).Stop()
+		defer release()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -146,7 +154,7 @@ func (f *feed) collect(ctx context.Context, produce producer) (*listing, error) 
 		rows = f.reduce(item, rows)
 		for i, row := range rows {
 			if row.Fact != nil {
-				l.rows[i] = append(l.rows[i], row)
+				l.rows[i] = append(l.rows[i], f.sinks[i].table.Shared(row))
 			}
 		}
 	})
@@ -164,7 +172,7 @@ func (f *feed) lister(resourceVersion string) producer {
 		r := f.request(resourceVersion, "PartialObjectMetadataList")
 		r.answerWithin, r.silence = options.Timing.List, options.Timing.List
 		response, err := f.source.client.get(ctx, r)
-		if f.name != "" && apierrors.IsNotFound(err) {
+		if f.name != "" && isNoSuchObject(err) {
 			return "", nil
 		} else if err != nil {
 			return "", err
@@ -183,6 +191,12 @@ func (f *feed) lister(resourceVersion string) producer {
 		}
 		return listed, err
 	}
+}
+
+// isNoSuchObject tells a missing object from the 404 of a proxy, or of a server that does not know the resource yet.
+func isNoSuchObject(err error) bool {
+	status, is := errors.AsType[*apierrors.StatusError](err)
+	return is && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
 // locked runs update under the source's lock, unless the feed has been stopped and its sinks may have another.
@@ -207,8 +221,15 @@ func (f *feed) replace(ctx context.Context, l *listing) {
 	})
 }
 
-func (f *feed) failed(ctx context.Context, verb string, err error) {
-	f.locked(ctx, func() { f.contact.failed(verb, err, true) })
+// failed records an error, and returns how long to stay away on top of the usual back-off.
+func (f *feed) failed(ctx context.Context, verb string, err error) time.Duration {
+	away := demandedWait(err)
+	f.locked(ctx, func() {
+		if f.contact.failed(verb, err, true); f.contact.health.State == audit.SourceForbidden {
+			away = wait.Jitter(f.source.options.Timing.Forbidden, 0.25)
+		}
+	})
+	return away
 }
 
 // poll reads a resource that cannot be watched, or reads it once.
@@ -221,16 +242,15 @@ func (f *feed) poll(ctx context.Context, resourceVersion string) {
 		produce, verb = newRequestLog(f).produce, "get of /metrics"
 	}
 	for backoff := options.Timing.backoff(); ; {
-		wait := options.Timing.Poll
+		pause := options.Timing.Poll
 		if l, err := f.collect(ctx, produce); err != nil {
-			f.failed(ctx, verb, err)
-			wait = backoff.Step() + options.Timing.demandedWait(err)
+			pause = backoff.Step() + f.failed(ctx, verb, err)
 		} else if f.replace(ctx, l); options.Watch {
 			backoff = options.Timing.backoff()
 		} else {
 			return
 		}
-		if !sleep(ctx, wait) {
+		if !sleep(ctx, pause) {
 			return
 		}
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -30,7 +31,8 @@ func (c *contact) succeeded() {
 	c.set(audit.Healthy)
 }
 
-// failed changes the health once the grace period is over, but at once for a refusal or if not patient.
+// failed changes the health once the grace period is over, or at once if not patient. A refusal is believed
+// at once only on first contact: a server that is starting refuses everyone until it has loaded its roles.
 func (c *contact) failed(verb string, err error, patient bool) {
 	c.pending = audit.Health{State: audit.SourceFailed, Reason: fmt.Sprintf("%s: %s failed: %v; %s", c.name, verb, err, wayOut(err))}
 	wait := c.source.options.Timing.FirstGrace
@@ -44,7 +46,7 @@ func (c *contact) failed(verb string, err error, patient bool) {
 	}
 	switch {
 	case c.health.State == c.pending.State: // The first reason stands: each new one would cost an audit.
-	case forbidden || !patient || c.health.State != audit.SourceReady && c.health.State != audit.SourceSyncing:
+	case forbidden && !c.synced || !patient || c.health.State != audit.SourceReady && c.health.State != audit.SourceSyncing:
 		c.stopGrace()
 		c.set(c.pending)
 	case c.grace == nil:
@@ -61,14 +63,23 @@ func (c *contact) failed(verb string, err error, patient bool) {
 	}
 }
 
+// lost reports whether facts that were once trusted no longer are.
+func (c *contact) lost() bool { return c.synced && c.health != audit.Healthy }
+
 func wayOut(err error) string {
 	if apierrors.IsUnauthorized(err) {
 		return "renew the credentials"
 	}
-	if _, isAnswer := err.(apierrors.APIStatus); isAnswer {
+	if isAnswer(err) {
 		return "check the API server, and any conversion webhook or aggregated API behind it"
 	}
 	return "check the connection to the API server"
+}
+
+// isAnswer tells what a server said from a failure to reach it.
+func isAnswer(err error) bool {
+	_, is := errors.AsType[*apierrors.StatusError](err)
+	return is
 }
 
 func (c *contact) stopGrace() {

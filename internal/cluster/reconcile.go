@@ -51,12 +51,13 @@ func (s *Source) locate(k *sink) (_ feedKey, served bool) {
 	var at *endpoint
 	if at, k.problem = s.catalog.resolve(k.need.Input.Resource); at != nil {
 		if key := keyOf(*at, k.need); key.possible() {
+			k.absent = false
 			return key, true
 		}
 	}
-	if k.problem == nil && (k.feed != nil || !k.filled) {
+	if k.problem == nil && !k.absent {
 		s.notify(k.table.Replace(nil) && k.wanted)
-		k.filled = true
+		k.filled, k.absent = true, true
 	}
 	k.feed = nil
 	return feedKey{}, false
@@ -79,11 +80,22 @@ func (s *Source) reconcile() {
 	}
 	for key, sinks := range wanted {
 		running := s.feeds[key]
-		if running == nil || slices.ContainsFunc(sinks, func(k *sink) bool { return k.feed != running }) {
+		if running == nil || running.outdated || slices.ContainsFunc(sinks, func(k *sink) bool { return k.feed != running }) {
 			s.feeds[key] = s.startFeed(key, sinks, running)
 		}
 	}
 	s.publishHealth()
+}
+
+// startOver lists everything anew after the server was out of reach, and trusts nothing until then.
+// A watch may be stuck without knowing it, and a feed that does know may be in a long wait.
+func (s *Source) startOver() {
+	s.client.closeIdle()
+	for _, f := range s.feeds {
+		if f.outdated = true; f.contact.health == audit.Healthy {
+			f.contact.health = s.discovery.health
+		}
+	}
 }
 
 // detail is how much of each object a feed asks for, and in which encoding.

@@ -31,7 +31,8 @@ type requestLog struct {
 	feed *feed
 	// samples holds the last counts of each server process, by its start: replicas answer in turn.
 	samples map[time.Time]sample
-	grew    map[requestKey]time.Time
+	// grew holds the latest time after which each count is known to have grown.
+	grew map[requestKey]time.Time
 }
 
 type sample struct {
@@ -87,10 +88,12 @@ type requestsObject struct {
 func (l *requestLog) add(started time.Time, latest sample) {
 	before, sampled := l.samples[started]
 	for key, count := range latest.counts {
+		since := started // It was 0 then.
 		if sampled && count > before.counts[key] {
-			l.grew[key] = latest.taken
-		} else if started.After(l.grew[key]) { // It was 0 when the server started.
-			l.grew[key] = started
+			since = before.taken
+		}
+		if since.After(l.grew[key]) {
+			l.grew[key] = since
 		}
 	}
 	l.samples[started] = latest
@@ -161,5 +164,6 @@ func readRequestCounts(metrics io.Reader) (started time.Time, counts map[request
 			counts[key] += value
 		}
 	}
-	return time.Unix(int64(families[startMetric].GetMetric()[0].GetUntyped().GetValue()), 0), counts, nil
+	// The fraction tells apart replicas that started within one second.
+	return time.UnixMilli(int64(1000 * families[startMetric].GetMetric()[0].GetUntyped().GetValue())), counts, nil
 }

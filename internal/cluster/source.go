@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"upgrade-auditor/audit"
@@ -20,6 +21,9 @@ import (
 
 // maxLists bounds the lists that run at once, and with that the load on the server and the connections.
 const maxLists = 8
+
+// maxBusyTries is how often the first contact is tried while the server asks to come back later.
+const maxBusyTries = 4
 
 type Options struct {
 	// Config loads the client's configuration. It is called again when the server refuses the credentials.
@@ -61,7 +65,8 @@ type sink struct {
 	// feed is nil if the resource is not served, or if problem says why it cannot be read.
 	feed    *feed
 	problem error
-	filled  bool
+	// filled is set once the table has content, and absent while that is the proof that there is no such resource.
+	filled, absent bool
 	// wanted is set while a rule reads it. One that never was is a guess: see [Source.guesses].
 	wanted     bool
 	lastWanted time.Time
@@ -86,8 +91,11 @@ func New(options Options) *Source {
 func (s *Source) Start(ctx context.Context) error {
 	d := &discoverer{source: s}
 	err := d.update(ctx)
+	for try := 1; try < maxBusyTries && apierrors.IsTooManyRequests(err) && sleep(ctx, demandedWait(err)); try++ {
+		err = d.update(ctx)
+	}
 	if s.options.Watch {
-		s.running.Go(func() { d.run(s.ctx) })
+		s.running.Go(func() { d.run(s.ctx, err) })
 	}
 	if conn := s.client.connection.Load(); err != nil && conn != nil {
 		return fmt.Errorf("cannot read the API server at %s: %w", conn.base.Redacted(), err)
@@ -105,6 +113,7 @@ func (s *Source) Close() {
 	}
 	s.mu.Unlock()
 	s.running.Wait()
+	s.client.closeIdle()
 }
 
 func (s *Source) Scope() audit.Scope { return audit.ScopeCluster }
@@ -140,6 +149,7 @@ func (s *Source) Table(need audit.Need) *audit.Table {
 			k.table.SetHealth(s.healthOf(k))
 		}
 	}
+	s.sinks[need].wanted = true // From now, or a write between this read and Want would wake nobody.
 	return s.sinks[need].table
 }
 

@@ -20,7 +20,7 @@ type Timing struct {
 	Answer, List time.Duration
 	// Watch is how long a watch lasts. Renewing it is what shows revoked rights, or a stream that is stuck.
 	Watch time.Duration
-	// Retry is the longest wait between tries, and Forbidden the wait after a refusal.
+	// Retry is the longest wait between tries, before jitter, and Forbidden the wait after a refusal.
 	Retry, Forbidden time.Duration
 	// Poll is the time between reads of what cannot be watched.
 	Poll time.Duration
@@ -29,20 +29,17 @@ type Timing struct {
 }
 
 var DefaultTiming = Timing{
-	Discovery: 2 * time.Second, Grace: 25 * time.Second, FirstGrace: 5 * time.Second,
+	Discovery: 2 * time.Second, Grace: 35 * time.Second, FirstGrace: 5 * time.Second,
 	Answer: 10 * time.Second, List: 65 * time.Second, Watch: 80 * time.Second,
-	Retry: 6 * time.Second, Forbidden: 20 * time.Second, Poll: 5 * time.Minute, Linger: time.Minute,
+	Retry: 4 * time.Second, Forbidden: 20 * time.Second, Poll: 5 * time.Minute, Linger: time.Minute,
 }
 
 func (t Timing) backoff() wait.Backoff {
-	return wait.Backoff{Duration: t.Retry / 24, Cap: t.Retry, Factor: 2, Jitter: 1, Steps: 10}
+	return wait.Backoff{Duration: t.Retry / 16, Cap: t.Retry, Factor: 2, Jitter: 0.5, Steps: 10}
 }
 
 // demandedWait is how long an error asks a client to stay away.
-func (t Timing) demandedWait(err error) time.Duration {
-	if apierrors.IsForbidden(err) {
-		return wait.Jitter(t.Forbidden, 0.25)
-	}
+func demandedWait(err error) time.Duration {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	return min(time.Duration(seconds)*time.Second, time.Minute)
 }

@@ -46,8 +46,7 @@ func (w watcher) list(ctx context.Context, options metav1.ListOptions) (runtime.
 	})
 	l, err := w.collect(ctx, w.lister(options.ResourceVersion))
 	if err != nil {
-		w.failed(ctx, "list", err)
-		sleep(ctx, w.source.options.Timing.demandedWait(err))
+		sleep(ctx, w.failed(ctx, "list", err))
 		return nil, err
 	}
 	w.replace(ctx, l)
@@ -63,21 +62,38 @@ func (w watcher) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	r.query.Set("watch", "true")
 	r.query.Set("allowWatchBookmarks", "true")
 	r.query.Set("timeoutSeconds", strconv.Itoa(seconds))
-	for backoff := timing.backoff(); ; {
+	for backoff, unreachable := timing.backoff(), false; ; {
 		watchCtx, cancel := context.WithCancel(ctx)
 		response, err := w.source.client.get(watchCtx, r) //nolint:bodyclose // follow closes it.
+		if err == nil && !w.resume(ctx, unreachable) {
+			discard(response)
+			err = errGap
+		}
 		if err == nil {
-			w.locked(ctx, w.contact.succeeded)
 			versions := &stream{make(chan watch.Event, 1), cancel}
 			w.source.running.Go(func() { w.follow(watchCtx, response, versions.events) })
 			return versions, nil
 		}
 		cancel()
-		w.failed(ctx, "watch", err)
-		if needsList(err) || !sleep(ctx, backoff.Step()+timing.demandedWait(err)) {
+		unreachable = unreachable || !isAnswer(err)
+		if away := w.failed(ctx, "watch", err); needsList(err) || !sleep(ctx, backoff.Step()+away) {
 			return nil, err
 		}
 	}
+}
+
+// errGap makes the Reflector list again.
+var errGap = apierrors.NewResourceExpired("events may have been missed")
+
+// resume reports whether a watch that has opened may go on from the last version. A server opens one before it
+// checks the version, and after a restore from a backup it waits in silence for a version that is yet to come.
+func (w watcher) resume(ctx context.Context, wasUnreachable bool) (trusted bool) {
+	w.locked(ctx, func() {
+		if trusted = !w.contact.lost(); trusted {
+			w.contact.succeeded()
+		}
+	})
+	return trusted && !wasUnreachable
 }
 
 func needsList(err error) bool {
@@ -100,14 +116,16 @@ func (w watcher) follow(ctx context.Context, response *http.Response, events cha
 	if version != "" {
 		send(watch.Event{Type: watch.Bookmark, Object: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}}})
 	}
-	if decode.IsMalformed(err) { // Watching again would meet the same event.
-		status = &apierrors.NewBadRequest(err.Error()).ErrStatus
-	}
 	if status != nil {
-		w.failed(ctx, "watch", apierrors.FromObject(status))
-		send(watch.Event{Type: watch.Error, Object: status})
-	} else if !errors.Is(err, io.EOF) {
-		w.failed(ctx, "watch", err)
+		err = apierrors.FromObject(status)
+	} else if errors.Is(err, io.EOF) {
+		return
+	}
+	away := w.failed(ctx, "watch", err)
+	// Another watch might open and fail in the same way, for ever, while its opening passes for contact.
+	if status != nil || decode.IsMalformed(err) || errors.Is(err, errSilent) {
+		sleep(ctx, away)
+		send(watch.Event{Type: watch.Error, Object: &errGap.ErrStatus})
 	}
 }
 
