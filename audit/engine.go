@@ -19,6 +19,8 @@ type Engine struct {
 	evaluations map[evaluationKey]*evaluation
 	detectors   map[*Pack]Derived[Installation]
 	standIns    map[*Declaration]*Table
+	waivers     *waiverSet
+	last        *Report
 
 	// What follows describes the present pass over the rules.
 	passes uint64
@@ -45,6 +47,8 @@ func NewEngine(packs []*Pack, source Source, options Options) *Engine {
 	return e
 }
 
+func (e *Engine) setWaivers(waivers []Waiver) { e.options.Waivers, e.waivers = waivers, nil }
+
 // Audit judges the present facts. Rules show what they need by reading it, and what they read can depend on
 // other facts, so Audit repeats its pass until nothing is syncing. Once ctx ends, it reports what it has.
 func (e *Engine) Audit(ctx context.Context) *Report {
@@ -64,6 +68,9 @@ func (e *Engine) Audit(ctx context.Context) *Report {
 func (e *Engine) pass() (report *Report, settled bool) {
 	e.passes++
 	e.now = e.Now()
+	if e.waivers == nil || !e.waivers.until.IsZero() && !e.now.Before(e.waivers.until) {
+		e.waivers = inForce(e.options.Waivers, e.now)
+	}
 	clear(e.tables)
 	report = e.report()
 

@@ -2,8 +2,9 @@ package audit
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
-	"strings"
+	"sort"
 )
 
 // evaluation is a pack judged for one pair of versions. It keeps each rule's outcome from audit to audit,
@@ -26,6 +27,8 @@ type evaluationKey struct {
 // outcome is a rule's answer, before waivers.
 type outcome struct {
 	findings []*Finding
+	// standing is kept with the outcome, as sifting and counting all findings would be most of an audit's work.
+	standing *standing
 	doubts   []doubt
 	skipped  string
 	operator *Operator
@@ -63,27 +66,39 @@ func (e *evaluation) patch(rule *Rule, known *outcome, dirty []string) *outcome 
 		return e.run(rule, nil, nil)
 	}
 	patched.patched = true
-	patched.findings = replaceNamespaces(known.findings, patched.findings, dirty)
+	fresh := patched.findings
+	var stale []*Finding
+	for _, namespace := range dirty {
+		_, within, _ := splitAt(known.findings, namespace)
+		stale = append(stale, within...)
+	}
+	if reflect.DeepEqual(stale, fresh) {
+		patched.findings, patched.standing = known.findings, known.standing
+		return patched
+	}
+	patched.findings = replaceNamespaces(known.findings, fresh, dirty)
+	if known.standing != nil && known.standing.untouched {
+		counts := known.standing.counts
+		counts.add(stale, -1)
+		counts.add(fresh, 1)
+		patched.standing = &standing{findings: patched.findings, counts: counts, untouched: true, under: known.standing.under}
+	}
 	return patched
+}
+
+func splitAt(findings []*Finding, namespace string) (before, within, after []*Finding) {
+	first := sort.Search(len(findings), func(i int) bool { return findings[i].Namespace >= namespace })
+	end := sort.Search(len(findings), func(i int) bool { return findings[i].Namespace > namespace })
+	return findings[:first], findings[first:end], findings[end:]
 }
 
 // replaceNamespaces swaps the findings of some namespaces for fresh ones. All three arguments are sorted by namespace.
 func replaceNamespaces(old, fresh []*Finding, namespaces []string) []*Finding {
-	split := func(findings []*Finding, namespace string) (before, within, after []*Finding) {
-		first, _ := slices.BinarySearchFunc(findings, namespace, func(f *Finding, namespace string) int {
-			return strings.Compare(f.Namespace, namespace)
-		})
-		end := first
-		for end < len(findings) && findings[end].Namespace == namespace {
-			end++
-		}
-		return findings[:first], findings[first:end], findings[end:]
-	}
 	merged := make([]*Finding, 0, len(old)+len(fresh))
 	for _, namespace := range namespaces {
 		var kept, added []*Finding
-		kept, _, old = split(old, namespace)
-		_, added, fresh = split(fresh, namespace)
+		kept, _, old = splitAt(old, namespace)
+		_, added, fresh = splitAt(fresh, namespace)
 		merged = append(append(merged, kept...), added...)
 	}
 	return append(merged, old...)

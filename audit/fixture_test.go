@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"sync/atomic"
 	"time"
 
 	"upgrade-auditor/audit"
@@ -8,14 +9,16 @@ import (
 
 // memory is a source that tests write to, as a cluster's watches would.
 type memory struct {
-	scope   audit.Scope
-	tables  map[*audit.Declaration]*audit.Table
-	wanted  []audit.Need
-	changed chan struct{}
+	scope    audit.Scope
+	tables   map[*audit.Declaration]*audit.Table
+	wanted   []audit.Need
+	changed  chan struct{}
+	statuses atomic.Pointer[[]audit.SourceStatus]
 }
 
 func newMemory(inputs ...audit.Dependency) *memory {
 	m := &memory{scope: audit.ScopeCluster, tables: map[*audit.Declaration]*audit.Table{}, changed: make(chan struct{}, 1)}
+	m.statuses.Store(new([]audit.SourceStatus))
 	for _, input := range append(audit.Inputs(inputs).Declarations(), audit.Discovery) {
 		m.tables[input] = audit.NewTable(input)
 		m.tables[input].Replace(nil)
@@ -29,7 +32,7 @@ func (m *memory) Changes() audit.ChangeMode          { return audit.AcceptedChan
 func (m *memory) Table(need audit.Need) *audit.Table { return m.tables[need.Input] }
 func (m *memory) Want(needs []audit.Need, _ bool)    { m.wanted = needs }
 func (m *memory) Changed() <-chan struct{}           { return m.changed }
-func (m *memory) Statuses() []audit.SourceStatus     { return nil }
+func (m *memory) Statuses() []audit.SourceStatus     { return *m.statuses.Load() }
 
 func declaration(input audit.Dependency) *audit.Declaration {
 	return audit.Inputs{input}.Declarations()[0]

@@ -66,6 +66,9 @@ func TestARunningReportEqualsAFreshOne(t *testing.T) {
 		truth := map[audit.Input[thing]]map[string]audit.Row{jobs: {}, queues: {}, quotas: {}}
 		health := map[audit.Input[thing]]audit.Health{jobs: audit.Healthy, queues: audit.Healthy, quotas: audit.Healthy}
 		options := audit.Options{Installed: map[string]string{"test": "1.1"}, Plan: audit.PlanFurthest}
+		if seed%2 == 0 {
+			options.Waivers = []audit.Waiver{{Name: "w", Rule: "test.bad-*", Namespace: "n[01]", Expires: clock().Add(time.Hour)}}
+		}
 		source := newMemory(jobs, queues, quotas)
 		running := audit.NewEngine(joiningRules, source, options)
 		running.Now = clock
@@ -110,7 +113,7 @@ func describe(report *audit.Report) (lines []string) {
 	for _, r := range report.Rules {
 		lines = append(lines, fmt.Sprint(r.ID, r.State, r.Counts, r.Reason))
 	}
-	for _, f := range report.Findings {
+	for _, f := range slices.Concat(report.Findings, report.Waived) {
 		lines = append(lines, fmt.Sprint(*f))
 	}
 	return lines

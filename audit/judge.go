@@ -29,13 +29,24 @@ func (e *Engine) report() *Report {
 	for i := range report.Rules {
 		report.add(&report.Rules[i])
 	}
-	report.Findings = make([]*Finding, 0, report.Counts.Total())
-	for _, rule := range report.Rules {
-		report.Findings = append(report.Findings, rule.Findings...)
-		report.Waived = append(report.Waived, rule.waived...)
-	}
+	report.gatherFindings(e.last)
 	report.addWaivers(e.options.Waivers)
+	e.last = report
 	return report
+}
+
+// gatherFindings joins the rules' findings, or shares the lists of the last report if they are the same.
+func (r *Report) gatherFindings(last *Report) {
+	same := func(a, b []*Finding) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+	if last != nil && slices.EqualFunc(last.Rules, r.Rules, func(a, b RuleResult) bool { return same(a.Findings, b.Findings) && same(a.waived, b.waived) }) {
+		r.Findings, r.Waived = last.Findings, last.Waived
+		return
+	}
+	r.Findings = make([]*Finding, 0, r.Counts.Total())
+	for _, rule := range r.Rules {
+		r.Findings = append(r.Findings, rule.Findings...)
+		r.Waived = append(r.Waived, rule.waived...)
+	}
 }
 
 // doubtUnreadFiles takes back "ready" if a file could not be read, as it might hold anything.
@@ -150,10 +161,11 @@ func (e *evaluation) judge(rule *Rule, instead *outcome) *outcome {
 
 func (e *Engine) result(pack *Pack, rule *Rule, out *outcome) RuleResult {
 	r := RuleResult{ID: rule.ID, Pack: pack.Name, Rule: rule, Impact: e.impactOf(rule, rule.Impact)}
-	r.Findings, r.waived = waive(out.findings, e.options.Waivers, e.now)
-	r.Waived = len(r.waived)
-	for _, f := range r.Findings {
-		*r.Counts.of(f.Impact)++
+	if len(out.findings) > 0 {
+		if out.standing == nil || out.standing.under != e.waivers {
+			out.standing = e.waivers.sift(out.findings)
+		}
+		r.Findings, r.waived, r.Counts, r.Waived = out.standing.findings, out.standing.waived, out.standing.counts, len(out.standing.waived)
 	}
 	if r.State, r.Cause, r.Reason = out.state(); r.State == Passed && len(r.Findings) > 0 {
 		r.State = Failed

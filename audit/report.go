@@ -10,7 +10,7 @@ type Report struct {
 	Name      string    `json:"name"`
 	Scope     Scope     `json:"scope"`
 	Verdict   Verdict   `json:"verdict"`
-	AuditedAt time.Time `json:"auditedAt"`
+	AuditedAt time.Time `json:"auditedAt,omitzero"`
 	Tally
 	Packs []PackResult `json:"packs"`
 	// Rules is sorted by id, and lists skipped rules too.
@@ -41,6 +41,12 @@ func (c *Counts) of(impact Impact) *int {
 		return &c.Blocking
 	}
 	return &c.Advisory
+}
+
+func (c *Counts) add(findings []*Finding, sign int) {
+	for _, f := range findings {
+		*c.of(f.Impact) += sign
+	}
 }
 
 func (c Counts) Of(impact Impact) int { return *c.of(impact) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,8 +59,11 @@ type Run struct {
 }
 
 const (
-	// settleTime gathers a burst of writes into one audit, and lets the watches of related resources catch up.
-	settleTime = 100 * time.Millisecond
+	// settleTime lets the watches of related resources catch up after a write.
+	settleTime = 50 * time.Millisecond
+	// minPause gathers a stream of writes into a few audits a second. After a long audit the pause is longer still.
+	minPause = 150 * time.Millisecond
+	maxPause = 500 * time.Millisecond
 	// patience is how long a later audit waits for an input that it has only just come to need,
 	// so that a short list does not flash "unknown".
 	patience = 3 * time.Second
@@ -81,12 +85,8 @@ type Scheduler struct {
 
 // Run audits until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) {
-	var changed <-chan struct{}
-	if s.AuditOnChange {
-		changed = s.Engine.source.Changed()
-	}
 	var due time.Time
-	for trigger, wait := OnStart, firstPatience; ; wait = patience {
+	for trigger, wait := OnStart, firstPatience; ctx.Err() == nil; wait = patience {
 		start := time.Now()
 		report := s.audit(ctx, trigger, wait)
 		if ctx.Err() != nil {
@@ -99,18 +99,30 @@ func (s *Scheduler) Run(ctx context.Context) {
 		}
 		s.Publish(Run{report, trigger, now.Sub(start), due})
 
-		trigger = OnChange
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(earliest(due, report.Expires))):
-		case s.Engine.options.Waivers = <-s.Waivers:
-		case <-changed:
-			time.Sleep(settleTime)
-		}
-		if !time.Now().Before(due) {
+		s.await(ctx, report, earliest(due, report.Expires), now.Add(min(max(2*now.Sub(start), minPause), maxPause)))
+		if trigger = OnChange; !time.Now().Before(due) {
 			trigger = OnSchedule
 		}
+	}
+}
+
+// await returns when the next audit is to start. One on change starts no sooner than rested.
+func (s *Scheduler) await(ctx context.Context, last *Report, deadline, rested time.Time) {
+	source, timer := s.Engine.source, time.After(time.Until(deadline))
+	for {
+		select {
+		case <-ctx.Done():
+		case <-timer:
+		case waivers := <-s.Waivers:
+			s.Engine.setWaivers(waivers)
+		case <-source.Changed():
+			time.Sleep(max(settleTime, time.Until(rested)))
+			// Even with audits on change off, a verdict must not outlast the sight of the cluster.
+			if !s.AuditOnChange && slices.EqualFunc(last.Sources, source.Statuses(), func(a, b SourceStatus) bool { return a.State == b.State }) {
+				continue
+			}
+		}
+		return
 	}
 }
 

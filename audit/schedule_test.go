@@ -81,3 +81,30 @@ func TestScheduler(t *testing.T) {
 		assert.Equal(t, audit.WaiverExpired, expect(audit.OnChange, 7*time.Minute, audit.VerdictBlocked).Waivers[0].State)
 	})
 }
+
+func TestWithoutAuditsOnChangeOnlyHealthStartsOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := newMemory(jobs)
+		source.statuses.Store(&[]audit.SourceStatus{{Resource: "jobs", Health: audit.Healthy}})
+		schedule, err := audit.ParseSchedule("@every 24h")
+		require.NoError(t, err)
+		runs := make(chan audit.Run, 10)
+		go (&audit.Scheduler{
+			Engine: audit.NewEngine(pack(badQueue), source, audit.Options{}), Schedule: schedule, Publish: func(run audit.Run) { runs <- run },
+		}).Run(t.Context())
+		<-runs
+
+		source.put(jobs, newThing("a", "job", "other"))
+		source.changed <- struct{}{}
+		time.Sleep(time.Minute)
+		assert.Empty(t, runs)
+
+		stale := audit.Health{State: audit.SourceStale}
+		source.table(jobs).SetHealth(stale)
+		source.statuses.Store(&[]audit.SourceStatus{{Resource: "jobs", Health: stale}})
+		source.changed <- struct{}{}
+		time.Sleep(time.Second)
+		require.Len(t, runs, 1)
+		assert.Equal(t, audit.VerdictUnknown, (<-runs).Report.Verdict)
+	})
+}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"path"
+	"slices"
 	"time"
 )
 
@@ -41,39 +42,53 @@ func Match(glob, text string) bool {
 	return matched
 }
 
-// waive splits one rule's findings. The first waiver that matches takes a finding.
-func waive(findings []*Finding, waivers []Waiver, now time.Time) (standing, waived []*Finding) {
-	if len(findings) == 0 {
-		return nil, nil
-	}
-	var live []*Waiver
+// waiverSet is the waivers that are in force for a span of time.
+type waiverSet struct {
+	live  []*Waiver
+	until time.Time // zero for ever
+}
+
+func inForce(waivers []Waiver, now time.Time) *waiverSet {
+	set := &waiverSet{}
 	for i, w := range waivers {
-		if now.Before(w.Expires) && Match(w.Rule, findings[0].Rule) {
-			live = append(live, &waivers[i])
+		if now.Before(w.Expires) {
+			set.live, set.until = append(set.live, &waivers[i]), earliest(set.until, w.Expires)
 		}
 	}
-	if live == nil {
-		return findings, nil
+	return set
+}
+
+// standing is one rule's findings after waivers.
+type standing struct {
+	under            *waiverSet
+	findings, waived []*Finding
+	counts           Counts
+	// untouched says that no waiver names the rule.
+	untouched bool
+}
+
+// sift takes the findings of one rule. The first waiver that matches takes a finding.
+func (set *waiverSet) sift(findings []*Finding) *standing {
+	s := &standing{under: set}
+	forRule := slices.DeleteFunc(slices.Clone(set.live), func(w *Waiver) bool { return !Match(w.Rule, findings[0].Rule) })
+	if s.untouched = len(forRule) == 0; s.untouched {
+		s.findings, findings = findings, nil
 	}
-	var inNamespace []*Waiver
+	var forNamespace []*Waiver
 	for i, f := range findings {
 		if i == 0 || f.Namespace != findings[i-1].Namespace {
-			inNamespace = inNamespace[:0]
-			for _, w := range live {
-				if Match(w.Namespace, f.Namespace) {
-					inNamespace = append(inNamespace, w)
-				}
-			}
+			forNamespace = slices.DeleteFunc(append(forNamespace[:0], forRule...), func(w *Waiver) bool { return !Match(w.Namespace, f.Namespace) })
 		}
-		if name := waiverOf(f, inNamespace); name != "" {
+		if name := waiverOf(f, forNamespace); name != "" {
 			copied := *f
 			copied.Waiver = name
-			waived = append(waived, &copied)
+			s.waived = append(s.waived, &copied)
 		} else {
-			standing = append(standing, f)
+			s.findings = append(s.findings, f)
 		}
 	}
-	return standing, waived
+	s.counts.add(s.findings, 1)
+	return s
 }
 
 func waiverOf(f *Finding, waivers []*Waiver) string {

@@ -87,16 +87,17 @@ spec:
 }
 
 func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
-	aliases := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	var aliases strings.Builder
+	aliases.WriteString("a0: &a0 [x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 30; i++ {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
+		fmt.Fprintf(&aliases, "a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
 	}
 	for name, tc := range map[string]struct{ start, forever, want string }{
 		"endless YAML":  {"a: ", "x", "limit of 16 MiB"},
 		"endless lines": {"a:\n", "- x\n", "limit of 16 MiB"},
 		"endless JSON":  {`{"a": "`, "x", "limit of 16 MiB"},
 		"nesting":       {"a: " + strings.Repeat("[", 1<<20), "", "depth"},
-		"aliases":       {aliases, "", "limit of 32 MiB"},
+		"aliases":       {aliases.String(), "", "limit of 32 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The race detector's shadow memory counts as data, hence the generous cap.

@@ -185,11 +185,11 @@ func TestOnlyFieldSetsAreLeftOut(t *testing.T) {
 }
 
 func laughs() string {
-	text := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	lines := []string{"a0: &a0 [x, x, x, x, x, x, x, x, x]"}
 	for i := 1; i < 12; i++ {
-		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		lines = append(lines, fmt.Sprintf("a%d: &a%[1]d [%s]", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9)))
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 func TestBadFilesNameTheCause(t *testing.T) {

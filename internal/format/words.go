@@ -84,4 +84,9 @@ func WaiverEffect(w audit.WaiverStatus) string {
 const minuteUTC = "2006-01-02 15:04 UTC"
 
 // Audited is the time of a report, to the minute.
-func Audited(r *audit.Report) string { return r.AuditedAt.UTC().Format(minuteUTC) }
+func Audited(r *audit.Report) string {
+	if r.AuditedAt.IsZero() {
+		return "not audited yet"
+	}
+	return r.AuditedAt.UTC().Format(minuteUTC)
+}

@@ -2,9 +2,11 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -64,12 +66,14 @@ func Run(ctx context.Context, options Options) error {
 	return group.Wait()
 }
 
-// reports returns the last report of each cluster that has one.
+// reports returns nothing before the first audit, and then a report for every cluster: one that is left out could pass for ready.
 func (s *server) reports() (reports []*audit.Report) {
-	for _, c := range *s.clusters.Load() {
-		if report := c.Report(); report != nil {
-			reports = append(reports, report)
-		}
+	clusters := *s.clusters.Load()
+	if !slices.ContainsFunc(clusters, func(c namedCluster) bool { return c.Report() != nil }) {
+		return nil
+	}
+	for _, c := range clusters {
+		reports = append(reports, cmp.Or(c.Report(), &audit.Report{Name: c.name, Scope: audit.ScopeCluster, Verdict: audit.VerdictUnknown}))
 	}
 	return reports
 }
