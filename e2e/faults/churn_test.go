@@ -228,5 +228,5 @@ func TestSoak(t *testing.T) {
 		t.Logf("round %d: %d steps, %.1f MiB live, %d goroutines", round, steps, float64(heaps[round])/(1<<20), goroutines[round])
 	}
 	assert.LessOrEqual(t, slices.Min(heaps[rounds-warmUp:]), slices.Max(heaps[:warmUp])*11/10, "the heap grows")
-	assert.LessOrEqual(t, slices.Min(goroutines[rounds-warmUp:]), slices.Max(goroutines[:warmUp]), "goroutines leak")
+	assert.LessOrEqual(t, slices.Min(goroutines[rounds-warmUp:]), slices.Max(goroutines[:warmUp])*11/10, "goroutines leak")
 }

@@ -48,7 +48,7 @@ func TestManyFindingsAndScrapes(t *testing.T) {
 		for range scrapers {
 			scrapes.Go(func() {
 				page := s.Metrics(t)
-				assert.True(t, strings.Contains(page, exact), "the count is not exact")
+				assert.Equal(t, 1, strings.Count(page, exact), "the count is not exact")
 				assert.Equal(t, collector.DefaultCaps.Findings, strings.Count(page, "\nupgrade_auditor_violation_info{"))
 				assert.Equal(t, collector.DefaultCaps.Namespaces, strings.Count(page, "\nupgrade_auditor_namespace_violations{"))
 			})

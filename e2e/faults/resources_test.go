@@ -196,7 +196,11 @@ spec: {group: %[1]s, version: v1, groupPriorityMinimum: 100, versionPriority: 1,
 	c.Apply(t, apiService("api"))
 	s.awaitBoth(t, "old")
 	api.down.Store(true)
-	s.awaitUnknown(t, widgetRule, audit.CauseStale, "aggregated API", "old")
+	s.await(t, func(t *assert.CollectT, report *audit.Report) { // The cause depends on whether discovery notices before a list does.
+		require.Equal(t, audit.Unknown, result(report, widgetRule).State)
+		require.Regexp(t, "^widgets.*(aggregated API|APIService)", result(report, widgetRule).Reason)
+		require.Equal(t, []string{"old"}, found(report, widgetRule))
+	})
 	s.othersGoOn(t)
 	api.down.Store(false)
 	s.awaitBoth(t, "old")

@@ -64,7 +64,7 @@ func (w watcher) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	r.query.Set("timeoutSeconds", strconv.Itoa(seconds))
 	for backoff, unreachable := timing.backoff(), false; ; {
 		watchCtx, cancel := context.WithCancel(ctx)
-		response, err := w.source.client.get(watchCtx, r) //nolint:bodyclose // follow closes it.
+		response, err := w.source.client.get(watchCtx, r)
 		if err == nil && !w.resume(ctx, unreachable) {
 			discard(response)
 			err = errGap
