@@ -31,10 +31,11 @@ type client struct {
 
 type connection struct {
 	base *url.URL
-	// Watches share one HTTP/2 connection, whose pings notice a dead peer. Lists cost half the CPU over HTTP/1.1.
-	watches, lists *http.Client
-	// listPool is the transport under lists, without the wrapper that hides its connections.
-	listPool http.RoundTripper
+	// Discovery and small watches share one HTTP/2 connection, whose pings notice a dead peer.
+	// Lists and large watches cost half the CPU over HTTP/1.1.
+	shared, bulk *http.Client
+	// bulkPool is the transport under bulk, without the wrapper that hides its connections.
+	bulkPool http.RoundTripper
 }
 
 // connect reads the configuration, and with it any new credentials.
@@ -50,17 +51,17 @@ func (c *client) connect() error {
 	compress := !config.DisableCompression
 	config = rest.CopyConfig(config)
 	config.Timeout, config.DisableCompression = 0, true
-	if conn.watches, err = rest.HTTPClientFor(config); err != nil {
+	if conn.shared, err = rest.HTTPClientFor(config); err != nil {
 		return err
 	}
 	config.NextProtos = []string{"http/1.1"}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		if conn.listPool = next; !compress {
+		if conn.bulkPool = next; !compress {
 			return next
 		}
 		return gzhttp.Transport(next, gzhttp.TransportEnableZstd(false))
 	})
-	if conn.lists, err = rest.HTTPClientFor(config); err != nil {
+	if conn.bulk, err = rest.HTTPClientFor(config); err != nil {
 		return err
 	}
 	c.closeIdle()
@@ -71,8 +72,8 @@ func (c *client) connect() error {
 // closeIdle drops the connections that are not in use. No ping tells whether those for lists are still alive.
 func (c *client) closeIdle() {
 	if conn := c.connection.Load(); conn != nil {
-		utilnet.CloseIdleConnectionsFor(conn.watches.Transport)
-		utilnet.CloseIdleConnectionsFor(conn.listPool)
+		utilnet.CloseIdleConnectionsFor(conn.shared.Transport)
+		utilnet.CloseIdleConnectionsFor(conn.bulkPool)
 	}
 }
 
@@ -81,8 +82,8 @@ type request struct {
 	query  url.Values
 	accept string
 	etag   string
-	// streams is set for requests that are small or last long, as opposed to lists.
-	streams bool
+	// shared sends it over the one HTTP/2 connection.
+	shared bool
 	// answerWithin bounds the wait for the headers, and silence the wait for each read of the body.
 	answerWithin, silence time.Duration
 }
@@ -107,9 +108,9 @@ func (c *client) get(ctx context.Context, r request) (*http.Response, error) {
 	if r.etag != "" {
 		req.Header.Set("If-None-Match", r.etag)
 	}
-	transport := conn.lists
-	if r.streams {
-		transport = conn.watches
+	transport := conn.bulk
+	if r.shared {
+		transport = conn.shared
 	}
 	response, err := transport.Do(req)
 	if err != nil {

@@ -99,7 +99,7 @@ func (d *discoverer) update(ctx context.Context) error {
 
 func (d *discoverer) request(path, accept string) request {
 	within := d.source.options.Timing.Answer
-	return request{path: path, accept: accept, streams: true, answerWithin: within, silence: within}
+	return request{path: path, accept: accept, shared: true, answerWithin: within, silence: within}
 }
 
 // discover returns d.known itself if nothing has changed.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -58,7 +59,8 @@ func (w watcher) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	timing := w.source.options.Timing
 	seconds := max(int(wait.Jitter(timing.Watch, 0.25).Seconds()), 1)
 	r := w.request(options.ResourceVersion, "PartialObjectMetadata")
-	r.streams, r.answerWithin, r.silence = true, timing.Answer, time.Duration(seconds)*time.Second+timing.Answer
+	w.locked(ctx, func() { r.shared = w.objects < manyObjects })
+	r.answerWithin, r.silence = timing.Answer, time.Duration(seconds)*time.Second+timing.Answer
 	r.query.Set("watch", "true")
 	r.query.Set("allowWatchBookmarks", "true")
 	r.query.Set("timeoutSeconds", strconv.Itoa(seconds))
@@ -71,7 +73,7 @@ func (w watcher) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 		}
 		if err == nil {
 			versions := &stream{make(chan watch.Event, 1), cancel}
-			w.source.running.Go(func() { w.follow(watchCtx, response, versions.events) })
+			w.source.running.Go(func() { w.follow(watchCtx, response, !r.shared, versions.events) })
 			return versions, nil
 		}
 		cancel()
@@ -103,7 +105,7 @@ func needsList(err error) bool {
 
 // follow applies a watch's events until it ends. Only then does the Reflector need to hear how far it came,
 // which spares every event a trip through a channel.
-func (w watcher) follow(ctx context.Context, response *http.Response, events chan<- watch.Event) {
+func (w watcher) follow(ctx context.Context, response *http.Response, paced bool, events chan<- watch.Event) {
 	defer close(events)
 	defer discard(response)
 	send := func(event watch.Event) {
@@ -112,7 +114,11 @@ func (w watcher) follow(ctx context.Context, response *http.Response, events cha
 		case <-ctx.Done():
 		}
 	}
-	version, status, err := w.applyEvents(ctx, decode.NewResponse(response.Header.Get("Content-Type"), response.Body, w.objectType, w.source.options.TeamLabel))
+	var body io.Reader = response.Body
+	if paced {
+		body = bufio.NewReaderSize(&pacedReader{Reader: body}, 32<<10)
+	}
+	version, status, err := w.applyEvents(ctx, decode.NewResponse(response.Header.Get("Content-Type"), body, w.objectType, w.source.options.TeamLabel))
 	if version != "" {
 		send(watch.Event{Type: watch.Bookmark, Object: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}}})
 	}
