@@ -45,8 +45,8 @@ func (m *memory) put(input audit.Input[thing], t *thing) bool {
 	return m.table(input).Put(audit.Row{Object: t.Object, Fact: t}, "", time.Now())
 }
 
-func (m *memory) remove(input audit.Input[thing], t *thing) bool {
-	return m.table(input).Put(audit.Row{Object: t.Object}, "", time.Now())
+func (m *memory) remove(input audit.Input[thing], t *thing) {
+	m.table(input).Put(audit.Row{Object: t.Object}, "", time.Now())
 }
 
 // thing is a job that names a queue, or a queue.

@@ -35,7 +35,9 @@ func BenchmarkWithoutStreamingLists(b *testing.B) {
 }
 
 func measureStart(b *testing.B, t *table, c *cluster) {
+	requests := c.firstRequests(b)
 	for range *runs {
+		t.add("start, s", "download only", c.download(b, requests).Seconds())
 		for _, name := range exporterNames() {
 			e := c.startExporter(b, name)
 			t.add("start, s", name, e.startup.Seconds())

@@ -62,7 +62,7 @@ type table struct {
 }
 
 func newTable(b *testing.B) *table {
-	t := &table{samples: map[[2]string][]float64{}}
+	t := &table{programs: []string{us}, samples: map[[2]string][]float64{}}
 	b.Cleanup(func() { t.print(b.Name()) })
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -25,6 +26,7 @@ import (
 // client makes GET requests, and no others, with client-go's transports. It goes around rest.Request, which
 // would retry unseen, and turn a watch that cannot be opened into an empty one.
 type client struct {
+	log        *slog.Logger
 	load       func() (*rest.Config, error)
 	connection atomic.Pointer[connection]
 }
@@ -105,6 +107,9 @@ func (c *client) get(ctx context.Context, r request) (*http.Response, error) {
 		return nil, body.fail(err)
 	}
 	req.Header.Set("Accept", r.accept)
+	if !r.shared {
+		c.log.Debug("request", "uri", target.RequestURI(), "accept", r.accept)
+	}
 	if r.etag != "" {
 		req.Header.Set("If-None-Match", r.etag)
 	}

@@ -81,7 +81,7 @@ func New(options Options) *Source {
 		options: options, changed: make(chan struct{}, 1), lists: make(chan struct{}, maxLists),
 		server: audit.NewTable(audit.Discovery), sinks: map[audit.Need]*sink{}, feeds: map[feedKey]*feed{},
 	}
-	s.client.load = options.Config
+	s.client.load, s.client.log = options.Config, options.Log
 	s.discovery = newContact(s, "the API server")
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s

@@ -173,9 +173,10 @@ func mapFiller(fullValue, narrow reflect.Type) (filler, error) {
 		key, value := "", reflect.New(narrow.Elem()).Elem()
 		r := fieldReader{rest: field.bytes}
 		for r.next() {
-			if r.number == 1 {
+			switch r.number {
+			case 1:
 				key = d.share(r.bytes)
-			} else if r.number == 2 {
+			case 2:
 				if err := fill(d, value, r.wireField); err != nil {
 					return err
 				}

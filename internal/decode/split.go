@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -73,9 +74,9 @@ type member struct{ name, value span }
 func (r *Raw) at(s span) []byte { return r.text[s.start:s.end] }
 
 func (r *Raw) find(members []member, name string) jsontext.Value {
-	for i := len(members) - 1; i >= 0; i-- {
-		if string(r.at(members[i].name)) == name {
-			return r.at(members[i].value)
+	for _, m := range slices.Backward(members) { // Of a repeated name the last holds.
+		if string(r.at(m.name)) == name {
+			return r.at(m.value)
 		}
 	}
 	return nil
