@@ -97,16 +97,11 @@ func (c *Cluster) Collect(out chan<- prometheus.Metric) {
 	c.failures.Collect(out)
 }
 
-// NewBuildInfo returns the metric that gives the auditor's version.
-func NewBuildInfo(version string) prometheus.Collector {
-	return fixed{prometheus.MustNewConstMetric(buildInfo.desc(nil), prometheus.GaugeValue, 1, version, runtime.Version())}
-}
-
-// NewConfigReloaded returns the gauge for the configuration's last reload, set to 1.
-func NewConfigReloaded() prometheus.Gauge {
-	gauge := prometheus.NewGauge(prometheus.GaugeOpts(configReloaded.opts(nil)))
-	gauge.Set(1)
-	return gauge
+// CollectProcess adds what holds for the whole process. Every cluster repeats it under its own label,
+// since alerts and dashboards find a cluster's auditor by these series.
+func (c *Cluster) CollectProcess(out chan<- prometheus.Metric, version string, configAccepted bool) {
+	out <- prometheus.MustNewConstMetric(c.descs[buildInfo], prometheus.GaugeValue, 1, version, runtime.Version())
+	out <- prometheus.MustNewConstMetric(c.descs[configReloaded], prometheus.GaugeValue, oneIf(configAccepted))
 }
 
 type fixed []prometheus.Metric

@@ -52,8 +52,11 @@ contexts:
 		server := lab.Serve(t, "--kubeconfig", kubeconfig, "--all-contexts")
 		for cluster, verdict := range map[string]string{"live": "ready", "dead": "unknown", "hung": "unknown"} {
 			server.AwaitMetric(t, metric+"cluster_verdict", lab.Labels{"cluster": cluster, "verdict": verdict}, 1)
+			// Without this series the dashboards list the cluster as silent, and the overdue alert fires.
+			server.AwaitMetric(t, metric+"build_info", lab.Labels{"cluster": cluster}, 1)
 		}
 		assert.Empty(t, server.Samples(t, metric+"verdict", lab.Labels{"cluster": ""}))
+		assert.Empty(t, server.Samples(t, metric+"build_info", lab.Labels{"cluster": ""}))
 		assertPromtoolAccepts(t, server.Metrics(t))
 	})
 }

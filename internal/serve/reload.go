@@ -52,13 +52,12 @@ func (s *server) reload(ctx context.Context, settings *config.Settings, err erro
 	if err == nil {
 		err = s.apply(ctx, settings, signalled)
 	}
+	s.rejected.Store(err != nil)
 	if err != nil {
-		s.reloaded.Set(0)
 		s.Env.Log.Error("keeping the last good configuration", "error", err)
 		return
 	}
 	s.Settings = settings
-	s.reloaded.Set(1)
 	s.Env.Log.Info("reloaded the configuration")
 }
 

@@ -33,7 +33,8 @@ type server struct {
 	Options
 	clusters atomic.Pointer[[]namedCluster]
 	auditors *auditors
-	reloaded prometheus.Gauge
+	// rejected is set while the file is bad and the last good configuration is in force.
+	rejected atomic.Bool
 }
 
 // namedCluster outlives a reload, so that its last report stands until the next.
@@ -44,7 +45,7 @@ type namedCluster struct {
 
 // Run serves until ctx ends. It returns an error only if it cannot start, or a listener fails.
 func Run(ctx context.Context, options Options) error {
-	s := &server{Options: options, reloaded: collector.NewConfigReloaded()}
+	s := &server{Options: options}
 	s.clusters.Store(new([]namedCluster))
 	next, err := prepare(s.Settings, s.Env)
 	if err != nil {
@@ -84,5 +85,6 @@ func (s *server) Describe(chan<- *prometheus.Desc) {}
 func (s *server) Collect(out chan<- prometheus.Metric) {
 	for _, c := range *s.clusters.Load() {
 		c.Collect(out)
+		c.CollectProcess(out, s.Version, !s.rejected.Load())
 	}
 }
