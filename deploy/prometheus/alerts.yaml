@@ -49,6 +49,18 @@ groups:
           description: '{{ $value }} rule(s) of {{ $labels.pack }} are unknown{{ with $labels.cluster }} in {{ . }}{{ end }}, so blockers may be hidden.'
           runbook_url: docs/runbooks.md#upgraderulesunknown
 
+      # A target outside the known versions, or nothing to judge, leaves every rule known.
+      - alert: UpgradeVerdictUnknown
+        expr: |
+          max by (cluster) (max_over_time(upgrade_auditor_cluster_verdict{verdict="unknown"}[10m])) > 0
+          unless max by (cluster) (max_over_time(upgrade_auditor_rule_state{state="unknown"}[10m]))
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The auditor cannot vouch for the upgrade.
+          description: 'The verdict{{ with $labels.cluster }} in {{ . }}{{ end }} is unknown, although no rule is. Check the targets.'
+          runbook_url: docs/runbooks.md#upgradeverdictunknown
+
       - alert: UpgradeWaiverExpiring
         expr: |
           0 < (

@@ -145,6 +145,27 @@ tests:
               description: The auditor in eu cannot read jobs.batch.
               runbook_url: docs/runbooks.md#upgradeauditorsourceunreadable
 
+  - name: an unknown verdict alerts unless a rule explains it or the auditor has only just started
+    interval: 1m
+    input_series:
+      - series: upgrade_auditor_cluster_verdict{cluster="unvouched", verdict="unknown"}
+        values: 1x40
+      - series: upgrade_auditor_cluster_verdict{cluster="started", verdict="unknown"}
+        values: 1x2 0x37
+      - series: upgrade_auditor_cluster_verdict{cluster="locked", verdict="unknown"}
+        values: 1x40
+      - series: upgrade_auditor_rule_state{cluster="locked", pack="kueue", rule="a", state="unknown"}
+        values: 1x40
+    alert_rule_test:
+      - alertname: UpgradeVerdictUnknown
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {cluster: unvouched, severity: warning}
+            exp_annotations:
+              summary: The auditor cannot vouch for the upgrade.
+              description: The verdict in unvouched is unknown, although no rule is. Check the targets.
+              runbook_url: docs/runbooks.md#upgradeverdictunknown
+
   - name: overdue fits any schedule, one stuck replica and a first audit that never ends
     interval: 1m
     input_series:

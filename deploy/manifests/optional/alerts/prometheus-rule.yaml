@@ -61,6 +61,18 @@ spec:
       for: 30m
       labels:
         severity: warning
+    - alert: UpgradeVerdictUnknown
+      annotations:
+        description: The verdict{{ with $labels.cluster }} in {{ . }}{{ end }} is unknown,
+          although no rule is. Check the targets.
+        runbook_url: docs/runbooks.md#upgradeverdictunknown
+        summary: The auditor cannot vouch for the upgrade.
+      expr: |
+        max by (cluster) (max_over_time(upgrade_auditor_cluster_verdict{verdict="unknown"}[10m])) > 0
+        unless max by (cluster) (max_over_time(upgrade_auditor_rule_state{state="unknown"}[10m]))
+      for: 30m
+      labels:
+        severity: warning
     - alert: UpgradeWaiverExpiring
       annotations:
         description: Waiver {{ $labels.waiver }}{{ with $labels.cluster }} in {{ . }}{{
