@@ -86,6 +86,7 @@ var faults = map[string]string{
 	"\nschedule: 0 0 31 2 *":               `c.yaml:2: schedule: "0 0 31 2 *": it never fires`,
 	"\noutput: xml":                        `c.yaml:2: output: unknown format "xml"`,
 	"\nteamLabel: a b":                     `c.yaml:2: teamLabel: "a b" is not a label key`,
+	"\nfiles: ['']":                        "c.yaml:2: files: a path is empty",
 	"\ncomplete: true":                     "c.yaml:2: complete: is about files",
 	"contexts: [a]\nallContexts: true":     "c.yaml:2: allContexts: cannot be combined",
 	"targets:\n  odh: 3.3\n  kueu: 0.19":   `c.yaml:3: targets.kueu: unknown pack "kueu"; did you mean "kueue"?`,

@@ -201,6 +201,8 @@ func (s *Settings) checkSource() *keyError {
 		return at("exclude", errors.New("is about files, given with -f"))
 	case files && (len(s.Contexts) > 0 || s.AllContexts):
 		return at("files", errors.New("cannot be combined with contexts: audit either files or clusters"))
+	case slices.Contains(s.Files, ""):
+		return at("files", errors.New("a path is empty"))
 	case len(stdin) > 1:
 		return at("files", errors.New("standard input can be read only once"))
 	case s.AllContexts && len(s.Contexts) > 0:

@@ -200,6 +200,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"cut-off JSON":       {"[\n" + jsonA[:60], "input:2: the JSON ends too soon"},
 		"cut-off list":       {"apiVersion: v1\nitems:\n- " + jsonA + "\n", "is the file cut off?"},
 		"cut-off object":     {"apiVersion: batch/v1\nkind: Job\nmetad", "input:"},
+		"item without dash":  {"apiVersion: v1\nkind: List\nitems:\n  " + jsonA + "\n", "input:1: the items of a list are no sequence"},
+		"saved error":        {`{"kind":"Status","apiVersion":"v1","metadata":{},"status":"Failure","code":403}`, "an API server's error"},
 		"no name":            {"apiVersion: batch/v1\nkind: Job\nmetadata:\n", "a Job has no metadata.name"},
 		"no kind":            {"apiVersion: batch/v1\nmetadata: {name: a}\n", "lacks its apiVersion or its kind"},
 		"kind in lower case": {strings.Replace(cleanYAML, "Job", "job", 1), `input:1: kind "job" must be spelt Job`},
@@ -221,6 +223,12 @@ func TestBadFilesNameTheCause(t *testing.T) {
 			assert.Equal(t, audit.ScopeFiles, report.Scope, "what a broken file lacks is not absent")
 		})
 	}
+}
+
+func TestAValueThatLooksLikeAnAliasIsNotQuoted(t *testing.T) {
+	err := newLoader().Read("input", strings.NewReader("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  password: *hunter2\n"))
+	require.ErrorContains(t, err, "input:5: bad YAML: an alias has no anchor")
+	assert.NotContains(t, err.Error(), "hunter2")
 }
 
 func TestAWrongTypeSpoilsOneObjectAndIsNotQuoted(t *testing.T) {

@@ -40,6 +40,9 @@ func (s *scanner) value(outer *list) error {
 	o := object{raw, raw.String("apiVersion"), raw.String("kind")}
 	switch {
 	case raw.Has("items") && raw.MayBeList():
+		if items := raw.Member("items").Kind(); items != '[' && items != 'n' && o.apiVersion != "" && o.kind != "" {
+			s.file.fail(raw.Line, errors.New("the items of a list are no sequence; is a dash missing?"))
+		}
 		if s.cut != nil && outer == nil {
 			s.cut.add(o, inner.untyped)
 			return nil

@@ -44,6 +44,10 @@ func (w *worker) reduce(f *file, o object) {
 		}
 		return
 	}
+	if o.apiVersion == "v1" && o.kind == "Status" && o.String("status") == "Failure" {
+		f.fail(o.Line, errors.New("this is an API server's error, saved in place of the objects that were asked for"))
+		return
+	}
 	t := w.doc.Type(o.apiVersion, o.kind)
 	broken := w.doc.Load(o.Raw, t)
 	meta := w.doc.Meta()

@@ -180,6 +180,8 @@ func explainYAML(p piece, err error) (line int, _ error) {
 		line, err = line+max(load.Mark.Line-1, 0), fmt.Errorf("bad YAML: %s", load.Message)
 		if strings.Contains(load.Message, "cannot start any token") {
 			err = fmt.Errorf("%w, such as a tab in the indentation, an @ or a backquote", err)
+		} else if strings.HasPrefix(load.Message, "unknown anchor") { // The library quotes the name, which may be a password.
+			err = errors.New("bad YAML: an alias has no anchor; quote a value that starts with *")
 		}
 	} else if node, is := errors.AsType[*nodeError](err); is {
 		line += node.line - 1
