@@ -133,7 +133,7 @@ func (e *Engine) judgePack(pack *Pack, found detection) (PackResult, []RuleResul
 	if found.instead != nil {
 		_, _, result.Note = found.instead.state()
 	} else if step.unvouched {
-		result.Verdict = worse(result.Verdict, VerdictUnknown)
+		result.Verdict, result.Unvouched = worse(result.Verdict, VerdictUnknown), true
 	}
 	return result, rules
 }

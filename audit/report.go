@@ -121,6 +121,8 @@ type PackResult struct {
 	Verdict   Verdict `json:"verdict"`
 	// Note says why the pack was skipped, or what is odd about its target.
 	Note string `json:"note,omitempty"`
+	// Unvouched says that the target is a downgrade or outside the known versions, whatever the verdict.
+	Unvouched bool `json:"-"`
 	Tally
 	Operators []Operator `json:"operators,omitempty"`
 }

@@ -77,7 +77,7 @@ func TestFailOn(t *testing.T) {
 	for _, tc := range []struct {
 		target, failOn string
 		want           int
-	}{{"0.14", "blocking", 0}, {"0.14", "advisory", 1}, {"0.15", "blocking", 1}, {"0.15", "prohibited", 0}} {
+	}{{"0.14", "blocking", 0}, {"0.14", "advisory", 1}, {"0.15", "blocking", 1}, {"0.15", "prohibited", 0}, {"0.99", "prohibited", 3}} {
 		_, code := runAudit(t, "-f", annotated, "--target=kueue="+tc.target, "--fail-on", tc.failOn)
 		assert.Equal(t, tc.want, code, "%+v", tc)
 	}

@@ -131,7 +131,7 @@ func statusOf(reports []*audit.Report, failOn audit.Impact) error {
 	// Under --fail-on prohibited a blocked verdict passes, but must not hide what is unknown.
 	if slices.ContainsFunc(reports, func(r *audit.Report) bool {
 		return r.Verdict == audit.VerdictUnknown || r.UnknownRules > 0 ||
-			slices.ContainsFunc(r.Packs, func(p audit.PackResult) bool { return p.Verdict == audit.VerdictUnknown })
+			slices.ContainsFunc(r.Packs, func(p audit.PackResult) bool { return p.Unvouched })
 	}) {
 		return exitUnknown
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,7 @@ func (c *client) connect() error {
 	if conn.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return err
 	}
+	conn.base.Path = cmp.Or(conn.base.Path, "/") // Or the paths joined to it would be relative.
 	compress := !config.DisableCompression
 	config = rest.CopyConfig(config)
 	config.Timeout, config.DisableCompression = 0, true
