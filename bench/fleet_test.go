@@ -135,6 +135,13 @@ func (c *cluster) restart(b *testing.B) {
 	}, lab.Patience, lab.Tick)
 }
 
+// collectGarbage gives each program the same server. A collection of its large heap takes a second
+// of CPU, and would otherwise fall on whichever program runs after the one that made the garbage.
+func (c *cluster) collectGarbage(b *testing.B) {
+	_, err := c.Client.Discovery().RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").DoRaw(b.Context())
+	require.NoError(b, err)
+}
+
 func (c *cluster) put(objects []stored) error {
 	type operation struct {
 		Put stored `json:"requestPut"`

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -45,15 +44,9 @@ func demoCommand() *cobra.Command {
 	return cmd
 }
 
-// gcPercent trades CPU for memory: the heap is nearly all long-lived facts, and Go's default would double it.
-const gcPercent = 30
-
 func runServer(f *flags, settings *config.Settings, env fleet.Environment) error {
 	if _, err := memlimit.Set(); err != nil {
 		env.Log.Debug("no memory limit", "error", err)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 	ctx, stop := signal.NotifyContext(f.cmd.Context(), syscall.SIGTERM, os.Interrupt)
 	defer stop()

@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -100,7 +99,7 @@ func (s *server) publish(c namedCluster, run audit.Run, caps collector.Caps) {
 		"blocking", report.Counts.Blocking, "advisory", report.Counts.Advisory, "unknownRules", report.UnknownRules,
 		"trigger", run.Trigger, "took", run.Duration)
 	if run.Trigger == audit.OnStart {
-		debug.FreeOSMemory() // Go would keep the peak of the first lists for minutes.
+		settleMemory()
 	}
 }
 
