@@ -41,6 +41,10 @@ func (f fleet) dump(b *testing.B, name string) string {
 	return file.Name()
 }
 
+func (f fleet) arguments(command ...string) []string {
+	return append(command, "--complete", "-f", f.path)
+}
+
 // BenchmarkFiles measures `audit -f`. YAML, which takes minutes to write, is for the first shape only.
 func BenchmarkFiles(b *testing.B) {
 	eachShape(b, func(b *testing.B, shape string, seed int) {
@@ -71,7 +75,7 @@ func BenchmarkTenTimes(b *testing.B) {
 	for _, size := range []int{*objects, 10 * *objects} {
 		f := generate(b, "plain", *seed, size)
 		for range *runs {
-			f.check(b, t.timed(b, fmt.Sprint(size, " objects"), us, "audit", "--complete", "-o", "json", "-f", f.path))
+			f.check(b, t.timed(b, fmt.Sprint(size, " objects"), us, f.arguments("audit", "-o", "json")...))
 		}
 	}
 }
@@ -81,16 +85,15 @@ func BenchmarkInterfaces(b *testing.B) {
 	for _, size := range []int{*objects / 100, *objects} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			t, f := newTable(b), generate(b, "violations", *seed, size)
-			source := []string{"--complete", "-f", f.path}
 			for range *runs {
 				for _, output := range config.Outputs {
-					t.timed(b, "-o "+output, us, append(source, "audit", "-o", output)...)
+					t.timed(b, "-o "+output, us, f.arguments("audit", "-o", output)...)
 				}
-				t.timed(b, "plan", us, append(source, "plan", "--installed", "kueue=0.9,karmada=1.9,kubernetes=1.34")...)
-				f.check(b, t.timed(b, "1,000 waivers", us, append(source, "audit", "-o", "json", "--config", lab.WriteFile(b, "config.yaml", manyWaivers()))...))
-				f.check(b, t.timed(b, "3 custom rules", us, append(source, "audit", "-o", "json", "--config", lab.WriteFile(b, "config.yaml", customRules))...))
+				t.timed(b, "plan", us, f.arguments("plan", "--installed", "kueue=0.9,karmada=1.9,kubernetes=1.34")...)
+				f.check(b, t.timed(b, "1,000 waivers", us, f.arguments("audit", "-o", "json", "--config", lab.WriteFile(b, "config.yaml", manyWaivers()))...))
+				f.check(b, t.timed(b, "3 custom rules", us, f.arguments("audit", "-o", "json", "--config", lab.WriteFile(b, "config.yaml", customRules))...))
 			}
-			measurePage(b, t, source)
+			measurePage(b, t, f)
 		})
 	}
 }
@@ -113,9 +116,9 @@ const customRules = `customRules:
    expression: "'app' in object.metadata.labels"}
 `
 
-func measurePage(b *testing.B, t *table, source []string) {
+func measurePage(b *testing.B, t *table, f fleet) {
 	metrics, page := lab.FreeAddress(b), lab.FreeAddress(b)
-	server := lab.Spawn(b, exec.Command(program(us), append(source, "serve", "--listen", metrics, "--ui-listen", page)...))
+	server := lab.Spawn(b, exec.Command(program(us), f.arguments("serve", "--listen", metrics, "--ui-listen", page)...))
 	defer server.Kill()
 	server.AwaitOK(b, plainClient, "http://"+metrics+"/readyz")
 	for range *runs {
