@@ -62,7 +62,7 @@ const (
 	// settleTime lets the watches of related resources catch up after a write.
 	settleTime = 50 * time.Millisecond
 	// minPause gathers a stream of writes into a few audits a second. After a long audit the pause is longer still.
-	minPause = 150 * time.Millisecond
+	minPause = 190 * time.Millisecond
 	maxPause = 500 * time.Millisecond
 	// patience is how long a later audit waits for an input that it has only just come to need,
 	// so that a short list does not flash "unknown".
