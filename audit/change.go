@@ -34,7 +34,7 @@ func typed[T any](ch change) Change[T] {
 // EachChange calls judge for the recorded writes in which the guarded value differs. What judge reports is
 // withdrawn once the object has the earlier value again, and the write that restored it is not judged.
 func (in Input[T]) EachChange(c *Context, differs func(before, after *T) bool, judge func(Change[T])) {
-	table := c.read(Need{in.decl, in.focus}, global)
+	table := c.read(Need{in.decl, in.focus}, toAll)
 	c.doubtUndecodable(table, in.focus) // A write to such an object goes unseen.
 	for _, key := range slices.SortedFunc(maps.Keys(table.changes), objectKey.compare) {
 		current := in.Get(c, key.namespace, key.name)
@@ -62,7 +62,7 @@ func (in Input[T]) EachChange(c *Context, differs func(before, after *T) bool, j
 // ChangeAt returns this input's record of a write that another input of the same resource saw.
 // An input with a field selector remembers it even after the object has stopped matching.
 func (in Input[T]) ChangeAt(c *Context, object *Object, revision string) (Change[T], bool) {
-	for _, ch := range c.read(Need{in.decl, in.focus}, global).changes[keyOf(object)] {
+	for _, ch := range c.read(Need{in.decl, in.focus}, toAll).changes[keyOf(object)] {
 		if ch.revision == revision {
 			return typed[T](ch), true
 		}

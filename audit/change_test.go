@@ -63,16 +63,16 @@ func TestChanges(t *testing.T) {
 				report = engine.Audit(t.Context())
 			}
 			if tc.want == "" {
-				assert.Empty(t, report.Findings)
+				assert.Empty(t, report.Findings())
 				return
 			}
-			require.Len(t, report.Findings, 1)
-			assert.Equal(t, tc.want, report.Findings[0].Message)
-			assert.Equal(t, audit.Advisory, report.Findings[0].Impact)
+			require.Len(t, report.Findings(), 1)
+			assert.Equal(t, tc.want, report.Findings()[0].Message)
+			assert.Equal(t, audit.Advisory, report.Findings()[0].Impact)
 
 			engine.Now = func() time.Time { return report.Expires.Add(time.Second) }
 			assert.WithinDuration(t, time.Now().Add(24*time.Hour), report.Expires, time.Minute)
-			assert.Empty(t, engine.Audit(t.Context()).Findings)
+			assert.Empty(t, engine.Audit(t.Context()).Findings())
 		})
 	}
 }

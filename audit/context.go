@@ -25,10 +25,10 @@ type Context struct {
 
 	// subject is the object that Each is judging, or nil outside it.
 	subject *Object
-	// onlyIn limits Each to these namespaces; nil means all.
-	onlyIn []string
-	// entangled is set when the answer is not a sum over namespaces, so that a change repeats all of it.
-	entangled bool
+	// onlyIn limits Each to these regions; nil means all.
+	onlyIn []region
+	// spread is how far from a subject its judgement had an effect. Any change repeats at least that much.
+	spread reach
 }
 
 // Scope says whether the facts come from a cluster, from all of it in files, or from a part in files.
@@ -65,7 +65,9 @@ func (c *Context) Add(object *Object, problem Problem) {
 		return
 	}
 	if c.subject == nil || c.subject.Namespace != object.Namespace {
-		c.entangled = true
+		c.spread = toAll
+	} else if c.subject.Name != object.Name {
+		c.spread = max(c.spread, toNamespace)
 	}
 	c.problems = append(c.problems, located{object, problem})
 }
@@ -146,7 +148,7 @@ const maxDoubts = 3
 
 func (c *Context) doubt(d doubt) {
 	if c.subject != nil {
-		c.entangled = true
+		c.spread = toAll
 	}
 	alike := 0
 	for _, other := range c.doubts {
@@ -162,14 +164,6 @@ func (c *Context) doubt(d doubt) {
 	}
 }
 
-// reach is how far a change to an input carries.
-type reach bool
-
-const (
-	local  reach = false // to the judgement of its own namespace
-	global reach = true
-)
-
 // read records that an answer depends on one version of a table.
 type read struct {
 	need    Need
@@ -178,13 +172,15 @@ type read struct {
 	reach   reach
 }
 
+func (r *read) current(table *Table) bool { return table == r.table && table.version == r.version }
+
 func (c *Context) read(need Need, reach reach) *Table {
 	r := c.lastRead
 	if r == nil || r.need != need {
 		r = c.record(need)
 		c.lastRead = r
 	}
-	r.reach = r.reach || reach
+	r.reach = max(r.reach, reach)
 	if r.table.doubt != nil {
 		c.doubt(*r.table.doubt)
 	}
@@ -211,9 +207,9 @@ func (c *Context) subjects(table *Table, focus Focus) [][]Row {
 	if c.onlyIn == nil {
 		return [][]Row{rows}
 	}
-	subjects := make([][]Row, len(c.onlyIn))
-	for i, namespace := range c.onlyIn {
-		subjects[i] = namespaceRows(rows, namespace)
+	var subjects [][]Row
+	for _, r := range c.onlyIn {
+		subjects = r.rows(subjects, rows)
 	}
 	return subjects
 }

@@ -36,7 +36,7 @@ func (d Derived[T]) Get(c *Context) T {
 	}
 	known.checked = engine.passes
 	for _, r := range known.reads {
-		c.record(r.need).reach = global
+		c.record(r.need).reach = toAll
 	}
 	for _, doubt := range known.doubts {
 		c.doubt(doubt)

@@ -20,7 +20,6 @@ type Engine struct {
 	detectors   map[*Pack]Derived[Installation]
 	standIns    map[*Declaration]*Table
 	waivers     *waiverSet
-	last        *Report
 
 	// What follows describes the present pass over the rules.
 	passes uint64
@@ -126,24 +125,8 @@ func (e *Engine) standIn(decl *Declaration) *Table {
 	return table
 }
 
-// changesSince returns the namespaces to judge again after reads, or that everything must be.
-func (e *Engine) changesSince(reads []*read) (dirty []string, everywhere bool) {
-	for _, r := range reads {
-		switch table := e.table(r.need); {
-		case table == r.table && table.version == r.version:
-		case table != r.table || table.version != r.version+1 || table.dirty == nil || r.reach == global:
-			everywhere = true
-		default:
-			dirty = append(dirty, table.dirty...)
-		}
-	}
-	slices.Sort(dirty)
-	return slices.Compact(dirty), everywhere
-}
-
 func (e *Engine) unchanged(reads []*read) bool {
-	dirty, everywhere := e.changesSince(reads)
-	return dirty == nil && !everywhere
+	return !slices.ContainsFunc(reads, func(r *read) bool { return !r.current(e.table(r.need)) })
 }
 
 func (e *Engine) syncing(reads []*read) bool {

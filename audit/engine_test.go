@@ -49,7 +49,7 @@ func TestAbsenceNeedsProof(t *testing.T) {
 			tc.prepare(source)
 			report := audit.NewEngine(pack(missingQueue), source, audit.Options{}).Audit(ended)
 			assert.Equal(t, tc.state, report.Rules[0].State)
-			assert.Len(t, report.Findings, tc.findings)
+			assert.Len(t, report.Findings(), tc.findings)
 		})
 	}
 }
@@ -71,7 +71,7 @@ func TestAPanicOnOneObjectHidesNoOtherFinding(t *testing.T) {
 	assert.Equal(t, audit.Passed, report.Rules[0].State)
 	assert.Equal(t, audit.CausePanic, report.Rules[1].Cause)
 	assert.Contains(t, report.Rules[1].Reason, "Thing ns/b")
-	assert.Equal(t, []string{"ns/a", "ns/c"}, names(report.Findings))
+	assert.Equal(t, []string{"ns/a", "ns/c"}, names(report.Findings()))
 }
 
 func TestReadingAnUndeclaredInputIsAFault(t *testing.T) {
@@ -90,10 +90,9 @@ func TestProblemsOfOneObjectMerge(t *testing.T) {
 			c.Add(job.Object, audit.Problem{Impact: audit.Prohibited, Field: "two", Message: "second", Fix: "Start again."})
 		})
 	})), source, audit.Options{}).Audit(t.Context())
-	assert.Equal(t, []*audit.Finding{{
-		Rule: "test.two", Impact: audit.Prohibited, APIVersion: "example.com/v1", Kind: "Thing", Namespace: "a", Name: "job",
-		Fields: []string{"two", "one"}, Message: "second; first", Fix: "Start again. Fix it.", Team: audit.Unowned,
-	}}, report.Findings)
+	assert.Equal(t, []*audit.Finding{{Object: newThing("a", "job", "").Object, Remark: &audit.Remark{
+		Rule: "test.two", Impact: audit.Prohibited, Fields: []string{"two", "one"}, Message: "second; first", Fix: "Start again. Fix it.", Team: audit.Unowned,
+	}}}, report.Findings())
 	assert.Equal(t, audit.VerdictProhibited, report.Verdict)
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sort"
 )
 
 // evaluation is a pack judged for one pair of versions. It keeps each rule's outcome from audit to audit,
@@ -33,8 +32,8 @@ type outcome struct {
 	skipped  string
 	operator *Operator
 
-	reads     []*read
-	entangled bool
+	reads  []*read
+	spread reach // see [Context]
 	// patched says that reads may hold inputs that a full run would no longer need.
 	patched bool
 }
@@ -47,7 +46,7 @@ func (e *evaluation) outcome(rule *Rule) *outcome {
 	known := e.outcomes[rule]
 	if known == nil || known.patched && e.engine.thorough {
 		known = e.run(rule, nil, nil)
-	} else if dirty, everywhere := e.engine.changesSince(known.reads); everywhere || dirty != nil && known.entangled {
+	} else if dirty, everywhere := e.engine.regionsSince(known); everywhere {
 		// While one input is still syncing, the arrival of another cannot settle the rule.
 		if !e.engine.patient || !e.engine.syncing(known.reads) {
 			known = e.run(rule, nil, nil)
@@ -59,24 +58,30 @@ func (e *evaluation) outcome(rule *Rule) *outcome {
 	return known
 }
 
-// patch judges the dirty namespaces again and keeps the findings of the others.
-func (e *evaluation) patch(rule *Rule, known *outcome, dirty []string) *outcome {
+// patch judges some regions again and keeps the findings outside them.
+func (e *evaluation) patch(rule *Rule, known *outcome, dirty []region) *outcome {
 	patched := e.run(rule, dirty, known.reads)
-	if patched.entangled {
+	if patched.spread > max(known.spread, toItself) {
 		return e.run(rule, nil, nil)
 	}
-	patched.patched = true
-	fresh := patched.findings
-	var stale []*Finding
-	for _, namespace := range dirty {
-		_, within, _ := splitAt(known.findings, namespace)
-		stale = append(stale, within...)
+	patched.patched, patched.spread = true, known.spread
+	var positions []int
+	for _, r := range dirty {
+		positions = r.findings(positions, known.findings)
 	}
-	if reflect.DeepEqual(stale, fresh) {
+	fresh, stale := patched.findings, make([]*Finding, len(positions))
+	for i, at := range positions {
+		stale[i] = known.findings[at]
+	}
+	if slices.EqualFunc(stale, fresh, func(a, b *Finding) bool { return reflect.DeepEqual(a, b) }) {
 		patched.findings, patched.standing = known.findings, known.standing
 		return patched
 	}
-	patched.findings = replaceNamespaces(known.findings, fresh, dirty)
+	kept, next := make([]*Finding, 0, len(known.findings)-len(stale)+len(fresh)), 0
+	for _, at := range positions {
+		kept, next = append(kept, known.findings[next:at]...), at+1
+	}
+	patched.findings = merge(append(kept, known.findings[next:]...), fresh, func(a, b *Finding) int { return compareObjects(a.Object, b.Object) })
 	if known.standing != nil && known.standing.untouched {
 		counts := known.standing.counts
 		counts.add(stale, -1)
@@ -86,25 +91,7 @@ func (e *evaluation) patch(rule *Rule, known *outcome, dirty []string) *outcome 
 	return patched
 }
 
-func splitAt(findings []*Finding, namespace string) (before, within, after []*Finding) {
-	first := sort.Search(len(findings), func(i int) bool { return findings[i].Namespace >= namespace })
-	end := sort.Search(len(findings), func(i int) bool { return findings[i].Namespace > namespace })
-	return findings[:first], findings[first:end], findings[end:]
-}
-
-// replaceNamespaces swaps the findings of some namespaces for fresh ones. All three arguments are sorted by namespace.
-func replaceNamespaces(old, fresh []*Finding, namespaces []string) []*Finding {
-	merged := make([]*Finding, 0, len(old)+len(fresh))
-	for _, namespace := range namespaces {
-		var kept, added []*Finding
-		kept, _, old = splitAt(old, namespace)
-		_, added, fresh = splitAt(fresh, namespace)
-		merged = append(append(merged, kept...), added...)
-	}
-	return append(merged, old...)
-}
-
-func (e *evaluation) run(rule *Rule, onlyIn []string, earlier []*read) *outcome {
+func (e *evaluation) run(rule *Rule, onlyIn []region, earlier []*read) *outcome {
 	c := e.context(e.engine.declared[rule])
 	c.rule, c.onlyIn = rule, onlyIn
 	for _, r := range earlier {
@@ -114,7 +101,7 @@ func (e *evaluation) run(rule *Rule, onlyIn []string, earlier []*read) *outcome 
 	findings := c.findings()
 	return &outcome{
 		findings: findings, doubts: c.doubts, skipped: c.skipped, operator: c.operator,
-		reads: c.reads, entangled: c.entangled,
+		reads: c.reads, spread: c.spread,
 	}
 }
 
@@ -129,7 +116,7 @@ func (c *Context) guard(check func(*Context)) {
 		if c.subject != nil {
 			where = " on " + c.subject.String()
 		}
-		c.entangled = true
+		c.spread = toAll
 		if !slices.ContainsFunc(c.doubts, func(d doubt) bool { return d.cause == CausePanic }) {
 			reason := fmt.Sprintf("the rule panicked%s, which is a bug to report: %v", where, value)
 			c.doubts = append([]doubt{{Unknown, CausePanic, reason}}, c.doubts...)

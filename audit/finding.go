@@ -9,31 +9,23 @@ import (
 // Unowned is the team of a finding whose object and namespace have no team label.
 const Unowned = "unowned"
 
-// Finding is what one rule has against one object.
+// Finding is what one rule has against one object. There can be several for every object of a cluster,
+// so it is two pointers: findings that say the same share their Remark.
 type Finding struct {
-	Rule       string   `json:"rule"`
-	Impact     Impact   `json:"impact"`
-	APIVersion string   `json:"apiVersion"`
-	Kind       string   `json:"kind"`
-	Namespace  string   `json:"namespace"`
-	Name       string   `json:"name"`
-	Fields     []string `json:"fields"`
-	Message    string   `json:"message"`
-	Fix        string   `json:"fix"`
-	Team       string   `json:"team"`
-	File       string   `json:"file,omitempty"`
-	Line       int      `json:"line,omitzero"`
-	// Waiver names the waiver of a finding in [Report.Waived].
-	Waiver string `json:"waiver,omitempty"`
+	*Remark
+	*Object
 }
 
-// Group is the object's API group.
-func (f *Finding) Group() string {
-	group, _, hasGroup := strings.Cut(f.APIVersion, "/")
-	if !hasGroup {
-		return ""
-	}
-	return group
+// Remark is what a finding says. Nobody may change it.
+type Remark struct {
+	Rule    string   `json:"rule"`
+	Impact  Impact   `json:"impact"`
+	Fields  []string `json:"fields"`
+	Message string   `json:"message"`
+	Fix     string   `json:"fix"`
+	Team    string   `json:"team"`
+	// Waiver names the waiver of a finding in [Report.Waived].
+	Waiver string `json:"waiver,omitempty"`
 }
 
 // One object may be wrong in a thousand places, or hold a value of a megabyte.
@@ -66,29 +58,25 @@ func (c *Context) findings() []*Finding {
 		return cmp.Or(compareObjects(a.object, b.object), b.Impact.Rank()-a.Impact.Rank())
 	})
 	var findings []*Finding
-	last := new(Finding)
+	shared := map[remarkKey]*Remark{}
 	for len(order) > 0 {
 		n := 1
 		for n < len(order) && compareObjects(order[0].object, order[n].object) == 0 {
 			n++
 		}
-		findings = append(findings, c.finding(order[:n], last))
-		last = findings[len(findings)-1]
+		findings = append(findings, &Finding{c.remark(order[:n], shared), order[0].object})
 		order = order[n:]
 	}
 	return findings
 }
 
-// finding takes the problems of one object, worst first. Neighbours mostly say the same, so it shares the memory of the last.
-func (c *Context) finding(problems []*located, last *Finding) *Finding {
-	object := problems[0].object
-	f := &Finding{
-		Rule: c.rule.ID, Impact: c.eval.engine.impactOf(c.rule, problems[0].Impact), Team: c.team(object),
-		APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
-	}
-	if object.Origin != nil {
-		f.File, f.Line = object.Origin.File, object.Origin.Line
-	}
+type remarkKey struct {
+	impact                     Impact
+	fields, message, fix, team string
+}
+
+// remark takes the problems of one object, worst first.
+func (c *Context) remark(problems []*located, shared map[remarkKey]*Remark) *Remark {
 	var buffers [3][4]string
 	fields, messages, fixes := buffers[0][:0], buffers[1][:0], buffers[2][:0]
 	for _, p := range problems {
@@ -96,14 +84,16 @@ func (c *Context) finding(problems []*located, last *Finding) *Finding {
 		messages = appendNew(messages, p.Message)
 		fixes = appendNew(fixes, cmp.Or(p.Fix, c.rule.Fix))
 	}
-	if f.Fields = last.Fields; !slices.Equal(fields, last.Fields) {
-		f.Fields = append([]string(nil), fields...)
+	key := remarkKey{
+		impact: c.eval.engine.impactOf(c.rule, problems[0].Impact), team: c.team(problems[0].object),
+		fields: strings.Join(fields, "\x00"), message: clip(strings.Join(messages, "; ")), fix: strings.Join(fixes, " "),
 	}
-	if f.Message = clip(strings.Join(messages, "; ")); f.Message == last.Message {
-		f.Message = last.Message
+	remark := shared[key]
+	if remark == nil {
+		remark = &Remark{Rule: c.rule.ID, Impact: key.impact, Fields: append([]string(nil), fields...), Message: key.message, Fix: key.fix, Team: key.team}
+		shared[key] = remark
 	}
-	f.Fix = strings.Join(fixes, " ")
-	return f
+	return remark
 }
 
 func appendNew(texts []string, text string) []string {

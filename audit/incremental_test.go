@@ -17,6 +17,17 @@ import (
 
 var quotaCount = audit.Derive(func(c *audit.Context) int { return len(slices.Collect(quotas.All(c))) }, quotas)
 
+var badAncestor = rule("bad-ancestor", audit.Advisory, func(c *audit.Context) {
+	jobs.Each(c, func(job *thing) {
+		for at, depth := job, 0; at != nil && len(at.Owners) > 0 && depth < 4; depth++ {
+			owners := []audit.Input[thing]{queues, jobs}[depth%2].Owners()
+			if at = owners.Get(c, job.Namespace, at.Owners[0].Name); at != nil && at.queue == "bad" {
+				c.Report(job.Object, "", "%s is bad", at)
+			}
+		}
+	})
+})
+
 // joiningRules read in every way that decides how much of a rule the engine repeats.
 var joiningRules = pack(badQueue, missingQueue,
 	rule("other-namespace", audit.Blocking, func(c *audit.Context) {
@@ -33,6 +44,23 @@ var joiningRules = pack(badQueue, missingQueue,
 			}
 		})
 	}),
+	rule("reports-on-a-neighbour", audit.Advisory, func(c *audit.Context) {
+		jobs.Each(c, func(job *thing) {
+			if quota := quotas.Get(c, job.Namespace, job.queue); quota != nil {
+				c.Report(quota.Object, "", "used by %s", job)
+			}
+		})
+	}),
+	rule("two-kinds", audit.Advisory, func(c *audit.Context) {
+		for _, input := range []audit.Input[thing]{jobs, queues} {
+			input.Each(c, func(t *thing) {
+				if twin := quotas.Itself().Get(c, t.Namespace, t.Name); twin == nil || twin.queue != t.queue {
+					c.Report(t.Object, "", "its queue %q is not that of its quota", t.queue)
+				}
+			})
+		}
+	}),
+	badAncestor,
 	rule("derived", audit.Advisory, func(c *audit.Context) {
 		limit := quotaCount.Get(c)
 		queues.Each(c, func(queue *thing) {
@@ -76,17 +104,21 @@ func TestARunningReportEqualsAFreshOne(t *testing.T) {
 		for step := range 150 {
 			for range 1 + random.IntN(3) {
 				input := inputs[random.IntN(len(inputs))]
-				object := newThing(pick("n0", "n1", "n2", "n3"), pick("x", "y", "z"), pick("", "x", "y", "bad"))
+				object := newThing(pick("n0", "n1", "n2"), pick("v", "w", "x", "y", "z"), pick("", "x", "y", "bad"))
+				object.Type = audit.NewType("example.com/v1", declaration(input).Resource.Plural)
+				if owner := pick("", "v", "w", "x", "y", "z"); owner != "" {
+					object.Owners = []audit.Owner{{Type: thingType, Name: owner}}
+				}
 				row := audit.Row{Object: object.Object, Fact: object}
-				action := random.IntN(40)
-				if action == 0 {
+				action := random.IntN(100)
+				if action == 0 && seed%3 == 0 {
 					row = audit.Undecodable(object.Object, errors.New("odd"))
 				}
-				if truth[input][object.String()] = row; action >= 20 {
+				if truth[input][object.String()] = row; action >= 70 {
 					row.Fact = nil
 					delete(truth[input], object.String())
 				}
-				if action == 1 || action == 20 { // The write is missed, and a relist shows it.
+				if action == 1 || action == 70 { // The write is missed, and a relist shows it.
 					source.table(input).Replace(slices.Collect(maps.Values(truth[input])))
 				} else {
 					source.table(input).Put(row, "", clock())
@@ -113,25 +145,39 @@ func describe(report *audit.Report) (lines []string) {
 	for _, r := range report.Rules {
 		lines = append(lines, fmt.Sprint(r.ID, r.State, r.Counts, r.Reason))
 	}
-	for _, f := range slices.Concat(report.Findings, report.Waived) {
-		lines = append(lines, fmt.Sprint(*f))
+	for _, f := range slices.Concat(report.Findings(), report.Waived()) {
+		lines = append(lines, fmt.Sprint(f.Object, *f.Remark))
 	}
 	return lines
 }
 
-func TestAChangeRepeatsOnlyItsNamespace(t *testing.T) {
+func TestAChangeRepeatsOnlyWhatItCanAffect(t *testing.T) {
 	var judged []string
-	source := newMemory(jobs)
+	source := newMemory(jobs, queues, quotas)
 	engine := audit.NewEngine(pack(rule("spy", audit.Blocking, func(c *audit.Context) {
-		jobs.Each(c, func(job *thing) { judged = append(judged, job.Namespace) })
+		jobs.Each(c, func(job *thing) {
+			judged = append(judged, job.Namespace+"/"+job.Name)
+			quotas.Get(c, job.Namespace, "default")
+			for _, owner := range job.Owners {
+				queues.Owners().Get(c, job.Namespace, owner.Name)
+			}
+		})
 	})), source, audit.Options{})
-	source.put(jobs, newThing("a", "job", ""))
-	source.put(jobs, newThing("b", "job", ""))
+	owned := newThing("a", "owned", "")
+	owned.Owners = []audit.Owner{{Type: thingType, Name: "owner"}}
+	for _, job := range []*thing{newThing("a", "job", ""), owned, newThing("b", "job", "")} {
+		source.put(jobs, job)
+	}
 	engine.Audit(t.Context())
-
-	judged = nil
 	assert.False(t, source.put(jobs, newThing("a", "job", "")), "an equal fact is no change")
-	assert.True(t, source.put(jobs, newThing("b", "job", "other")))
-	engine.Audit(t.Context())
-	assert.Equal(t, []string{"b"}, judged)
+
+	judgedAfter := func(input audit.Input[thing], changed *thing) []string {
+		judged = nil
+		require.True(t, source.put(input, changed))
+		engine.Audit(t.Context())
+		return judged
+	}
+	assert.Equal(t, []string{"a/job"}, judgedAfter(jobs, newThing("a", "job", "other")))
+	assert.Equal(t, []string{"a/owned"}, judgedAfter(queues, newThing("a", "owner", "")))
+	assert.Equal(t, []string{"a/job", "a/owned"}, judgedAfter(quotas, newThing("a", "default", "")))
 }

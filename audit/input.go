@@ -15,6 +15,7 @@ import (
 type Input[T any] struct {
 	decl  *Declaration
 	focus Focus
+	reach reach // of a lookup, if less than the namespace
 }
 
 // Metadata declares an input that needs no more than metadata, which is several times cheaper to watch.

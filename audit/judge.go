@@ -10,11 +10,12 @@ import (
 // report runs every pack once.
 func (e *Engine) report() *Report {
 	report := &Report{Name: e.options.ClusterName, Scope: e.source.Scope(), Verdict: VerdictSkipped, AuditedAt: e.now.UTC()}
+	report.Rules = make([]RuleResult, len(e.declared))
+	unfilled := report.Rules
 	for _, pack := range e.packs {
 		found := e.detect(pack)
-		result, rules := e.judgePack(pack, found)
-		report.Packs = append(report.Packs, result)
-		report.Rules = append(report.Rules, rules...)
+		result := e.judgePack(pack, found, unfilled)
+		report.Packs, unfilled = append(report.Packs, result), unfilled[len(pack.Rules):]
 		report.Verdict = worse(report.Verdict, result.Verdict)
 		if plan := e.plan(pack, found); plan != nil {
 			report.Plans = append(report.Plans, *plan)
@@ -29,24 +30,8 @@ func (e *Engine) report() *Report {
 	for i := range report.Rules {
 		report.add(&report.Rules[i])
 	}
-	report.gatherFindings(e.last)
 	report.addWaivers(e.options.Waivers)
-	e.last = report
 	return report
-}
-
-// gatherFindings joins the rules' findings, or shares the lists of the last report if they are the same.
-func (r *Report) gatherFindings(last *Report) {
-	same := func(a, b []*Finding) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
-	if last != nil && slices.EqualFunc(last.Rules, r.Rules, func(a, b RuleResult) bool { return same(a.Findings, b.Findings) && same(a.waived, b.waived) }) {
-		r.Findings, r.Waived = last.Findings, last.Waived
-		return
-	}
-	r.Findings = make([]*Finding, 0, r.Counts.Total())
-	for _, rule := range r.Rules {
-		r.Findings = append(r.Findings, rule.Findings...)
-		r.Waived = append(r.Waived, rule.waived...)
-	}
 }
 
 // doubtUnreadFiles takes back "ready" if a file could not be read, as it might hold anything.
@@ -110,7 +95,8 @@ func (e *Engine) detect(pack *Pack) detection {
 
 var disabled = &outcome{doubts: []doubt{{Unchecked, CauseDisabled, "disabled by --rules or --disable"}}}
 
-func (e *Engine) judgePack(pack *Pack, found detection) (PackResult, []RuleResult) {
+// judgePack puts the results of the pack's rules at the start of rules.
+func (e *Engine) judgePack(pack *Pack, found detection, rules []RuleResult) PackResult {
 	choice := e.options.Targets[pack.Name]
 	step := pack.stepTo(choice, found.installed)
 	result := PackResult{Name: pack.Name, Title: pack.Title, Installed: found.release, Target: step.target.String(), Note: step.note}
@@ -120,7 +106,6 @@ func (e *Engine) judgePack(pack *Pack, found detection) (PackResult, []RuleResul
 		c.NeedInstalled()
 		found.instead = &outcome{doubts: c.doubts}
 	}
-	rules := make([]RuleResult, len(pack.Rules))
 	for i := range pack.Rules {
 		out := ev.judge(&pack.Rules[i], found.instead)
 		rules[i] = e.result(pack, &pack.Rules[i], out)
@@ -135,7 +120,7 @@ func (e *Engine) judgePack(pack *Pack, found detection) (PackResult, []RuleResul
 	} else if step.unvouched {
 		result.Verdict, result.Unvouched = worse(result.Verdict, VerdictUnknown), true
 	}
-	return result, rules
+	return result
 }
 
 // judge runs a rule, unless something settles it beforehand.

@@ -6,7 +6,11 @@ import (
 )
 
 // Type is an object's apiVersion and kind. Objects of one type share one value.
-type Type struct{ APIVersion, Group, Kind string }
+type Type struct {
+	APIVersion string `json:"apiVersion"`
+	Group      string `json:"-"`
+	Kind       string `json:"kind"`
+}
 
 func NewType(apiVersion, kind string) *Type {
 	group, _, hasGroup := strings.Cut(apiVersion, "/")
@@ -37,10 +41,11 @@ func (u UID) Conflicts(other UID) bool { return u != 0 && other != 0 && u != oth
 // Object identifies an object. The facts about one object share one Object, which nobody may change.
 type Object struct {
 	*Type
-	Namespace, Name string
-	UID             UID
-	Owners          []Owner
-	Origin          *Origin // nil for most objects of a cluster
+	Namespace string  `json:"namespace"`
+	Name      string  `json:"name"`
+	UID       UID     `json:"-"`
+	Owners    []Owner `json:"-"`
+	Origin    *Origin `json:",embed"` // nil for most objects of a cluster
 }
 
 // StandardInput is the File of objects that were piped in.
@@ -48,8 +53,9 @@ const StandardInput = "standard input"
 
 // Origin says who owns an object and where it is written down.
 type Origin struct {
-	Team, File string
-	Line       int
+	Team string `json:"-"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitzero"`
 }
 
 // Owner is an entry of metadata.ownerReferences.

@@ -95,7 +95,7 @@ func (e *Engine) planStep(pack *Pack, installed, target Version, seen map[findin
 			step.Unknown = append(step.Unknown, result)
 		}
 		for _, f := range result.Findings {
-			if key := (findingKey{f.Rule, f.Group(), f.Kind, f.Namespace, f.Name}); f.Impact != Advisory && !seen[key] {
+			if key := (findingKey{f.Rule, f.Group, f.Kind, f.Namespace, f.Name}); f.Impact != Advisory && !seen[key] {
 				seen[key] = true
 				step.Added = append(step.Added, f)
 			}

@@ -14,16 +14,31 @@ type Report struct {
 	Tally
 	Packs []PackResult `json:"packs"`
 	// Rules is sorted by id, and lists skipped rules too.
-	Rules []RuleResult `json:"rules"`
-	// Findings and Waived are sorted by rule, namespace, kind and name.
-	Findings []*Finding     `json:"findings"`
-	Waived   []*Finding     `json:"waived"`
-	Waivers  []WaiverStatus `json:"waivers"`
-	Sources  []SourceStatus `json:"sources"`
-	Plans    []Plan         `json:"plans,omitempty"`
+	Rules   []RuleResult   `json:"rules"`
+	Waivers []WaiverStatus `json:"waivers"`
+	Sources []SourceStatus `json:"sources"`
+	Plans   []Plan         `json:"plans,omitempty"`
 
 	// Expires is when time alone changes the result, as a waiver or a change runs out. Zero means never.
 	Expires time.Time `json:"-"`
+}
+
+// Findings lists those that no waiver took, by rule, namespace, kind and name.
+// The list is made on each call: an exporter replaces most reports before anyone asks for it.
+func (r *Report) Findings() []*Finding {
+	all := make([]*Finding, 0, r.Counts.Total())
+	for i := range r.Rules {
+		all = append(all, r.Rules[i].Findings...)
+	}
+	return all
+}
+
+// Waived lists the other findings, in the same order.
+func (r *Report) Waived() (all []*Finding) {
+	for i := range r.Rules {
+		all = append(all, r.Rules[i].waived...)
+	}
+	return all
 }
 
 // Counts holds the number of findings of each impact, without the waived ones.

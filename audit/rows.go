@@ -31,16 +31,22 @@ func (r Row) isUndecodable() bool {
 	return is
 }
 
-// mergeRows inserts sorted rows from the back, so that each old row moves at most once.
-func mergeRows(rows, added []Row) []Row {
-	end := len(rows)
-	rows = append(rows, added...)
-	for n, row := range slices.Backward(added) {
-		at, _ := search(rows[:end], keyOf(row.Object))
-		copy(rows[at+n+1:], rows[at:end])
-		rows[at+n], end = row, at
+// merge inserts sorted items from the back, so that each old one moves at most once.
+func merge[T any](items, added []T, compare func(a, b T) int) []T {
+	end := len(items)
+	items = append(items, added...)
+	for n, item := range slices.Backward(added) {
+		at, _ := slices.BinarySearchFunc(items[:end], item, compare)
+		copy(items[at+n+1:], items[at:end])
+		items[at+n], end = item, at
 	}
-	return rows
+	return items
+}
+
+// equalRange finds the sorted items for which compare gives 0.
+func equalRange[T any](items []T, compare func(T) int) (first, end int) {
+	first = sort.Search(len(items), func(i int) bool { return compare(items[i]) >= 0 })
+	return first, first + sort.Search(len(items)-first, func(i int) bool { return compare(items[first+i]) > 0 })
 }
 
 func search(rows []Row, key objectKey) (int, bool) {
@@ -48,8 +54,8 @@ func search(rows []Row, key objectKey) (int, bool) {
 }
 
 func namespaceRows(rows []Row, namespace string) []Row {
-	rows = rows[sort.Search(len(rows), func(i int) bool { return rows[i].Object.Namespace >= namespace }):]
-	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Object.Namespace != namespace })]
+	first, end := equalRange(rows, func(row Row) int { return strings.Compare(row.Object.Namespace, namespace) })
+	return rows[first:end]
 }
 
 // nameRows searches the rows of one namespace. It returns several where files hold differing copies

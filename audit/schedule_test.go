@@ -73,7 +73,7 @@ func TestScheduler(t *testing.T) {
 
 		waivers <- []audit.Waiver{waiver, {Name: "idle", Rule: "test.*", Kind: "Other", Expires: start.Add(time.Hour)}}
 		report := expect(audit.OnChange, time.Minute, audit.VerdictReady)
-		assert.Equal(t, []string{"a/job"}, names(report.Waived))
+		assert.Equal(t, []string{"a/job"}, names(report.Waived()))
 		assert.Equal(t, audit.WaiverActive, report.Waivers[0].State)
 		assert.Equal(t, audit.WaiverUnused, report.Waivers[1].State)
 

@@ -29,16 +29,17 @@ type Table struct {
 	synced      bool
 	undecodable []Row
 	version     uint64
-	dirty       []string // the namespaces that differ from the version before; nil for all
+	dirty       []objectKey // what differs from the version before; nil for all
 
 	folded    uint64 // the last pass that folded it
 	partial   doubt
-	lastRange []Row // lookups come namespace by namespace
+	lastRange []Row                  // lookups come namespace by namespace
+	owned     map[objectKey][]string // the answers of ownedBy
 }
 
 // NewTable returns an empty table that is still syncing.
 func NewTable(decl *Declaration) *Table {
-	t := &Table{decl: decl, writes: map[objectKey]Row{}, changes: map[objectKey][]change{}}
+	t := &Table{decl: decl, writes: map[objectKey]Row{}, changes: map[objectKey][]change{}, owned: map[objectKey][]string{}}
 	t.newHealth = Syncing(decl.Resource.String())
 	t.partial = doubt{Unchecked, CauseFiles, fmt.Sprintf(
 		"the files may not hold all %s; audit the cluster, or pass --complete if they are all of it", decl.Resource)}
@@ -134,6 +135,7 @@ func (t *Table) fold(now time.Time) {
 		t.rows, t.newRows, t.replaced, t.synced = t.newRows, nil, false, true
 	}
 	t.health, t.doubt, t.lastRange = t.newHealth, t.newHealth.doubt(), nil
+	clear(t.owned)
 	dirty, touchedUndecodable := t.foldWrites()
 	if recount || touchedUndecodable {
 		everywhere, t.undecodable = true, nil
@@ -150,15 +152,15 @@ func (t *Table) fold(now time.Time) {
 	}
 }
 
-// foldWrites applies the single writes and returns their namespaces.
-func (t *Table) foldWrites() (dirty []string, touchedUndecodable bool) {
+// foldWrites applies the single writes and returns their keys.
+func (t *Table) foldWrites() (dirty []objectKey, touchedUndecodable bool) {
 	if len(t.writes) == 0 {
 		return nil, false
 	}
 	var added []Row
 	deleted := false
 	for key, row := range t.writes {
-		dirty = append(dirty, key.namespace)
+		dirty = append(dirty, key)
 		touchedUndecodable = touchedUndecodable || row.isUndecodable()
 		if i, found := search(t.rows, key); found {
 			touchedUndecodable = touchedUndecodable || t.rows[i].isUndecodable()
@@ -172,9 +174,8 @@ func (t *Table) foldWrites() (dirty []string, touchedUndecodable bool) {
 		t.rows = slices.DeleteFunc(t.rows, func(row Row) bool { return row.Fact == nil })
 	}
 	slices.SortFunc(added, CompareRows)
-	t.rows = mergeRows(t.rows, added)
-	slices.Sort(dirty)
-	return slices.Compact(dirty), touchedUndecodable
+	t.rows = merge(t.rows, added, CompareRows)
+	return dirty, touchedUndecodable
 }
 
 func (t *Table) inNamespace(namespace string) []Row {

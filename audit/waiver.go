@@ -80,9 +80,9 @@ func (set *waiverSet) sift(findings []*Finding) *standing {
 			forNamespace = slices.DeleteFunc(append(forNamespace[:0], forRule...), func(w *Waiver) bool { return !Match(w.Namespace, f.Namespace) })
 		}
 		if name := waiverOf(f, forNamespace); name != "" {
-			copied := *f
-			copied.Waiver = name
-			s.waived = append(s.waived, &copied)
+			remark := *f.Remark
+			remark.Waiver = name
+			s.waived = append(s.waived, &Finding{&remark, f.Object})
 		} else {
 			s.findings = append(s.findings, f)
 		}
@@ -102,7 +102,7 @@ func waiverOf(f *Finding, waivers []*Waiver) string {
 
 func (r *Report) addWaivers(waivers []Waiver) {
 	taken := map[string]int{}
-	for _, f := range r.Waived {
+	for _, f := range r.Waived() {
 		taken[f.Waiver]++
 	}
 	for _, w := range waivers {

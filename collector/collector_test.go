@@ -54,7 +54,8 @@ func rule(id string, state audit.State, impact audit.Impact, jobs ...string) aud
 	for _, job := range jobs {
 		namespace, name, _ := strings.Cut(job, "/")
 		result.Findings = append(result.Findings, &audit.Finding{
-			Rule: id, Impact: impact, APIVersion: "batch/v1", Kind: "Job", Namespace: namespace, Name: name, Team: "t",
+			Remark: &audit.Remark{Rule: id, Impact: impact, Team: "t"},
+			Object: &audit.Object{Type: audit.NewType("batch/v1", "Job"), Namespace: namespace, Name: name},
 		})
 	}
 	result.Counts = map[audit.Impact]audit.Counts{

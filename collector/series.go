@@ -79,7 +79,7 @@ func (s *series) report(report *audit.Report, caps Caps) {
 	}
 	s.capped(violationInfo, caps.Findings, report, eachFinding, func(pack string, g group) {
 		f := g.first
-		s.add(violationInfo, 1, pack, f.Rule, string(f.Impact), f.Namespace, f.Team, f.Group(), f.Kind, f.Name)
+		s.add(violationInfo, 1, pack, f.Rule, string(f.Impact), f.Namespace, f.Team, f.Group, f.Kind, f.Name)
 	})
 	s.capped(namespaceViolations, caps.Namespaces, report, byNamespaceAndTeam, func(pack string, g group) {
 		f := g.first

@@ -116,7 +116,7 @@ type outcome struct {
 }
 
 func (c liveCase) outcome(report *audit.Report) (o outcome) {
-	for _, f := range report.Findings {
+	for _, f := range report.Findings() {
 		if c.Judges(f.Rule) {
 			o.findings = append(o.findings, audittest.Expectation{Rule: f.Rule, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name, Impact: f.Impact})
 		}

@@ -27,7 +27,7 @@ func testDumpAgrees(t *testing.T, s *stage) {
 		dump := s.Kubectl(t, "get", strings.Join(resources, ","), "--all-namespaces", "--show-managed-fields", "-o", format)
 		dumped, code := runAudit(t, append(common, "--complete", "-f", lab.WriteFile(t, "dump."+format, dump))...)
 		for _, f := range dumped.Findings {
-			f.File, f.Line = "", 0
+			f.Origin = nil
 		}
 		assert.Equal(t, live.Findings, dumped.Findings, format)
 		assert.Equal(t, liveCode, code, format)

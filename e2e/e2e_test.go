@@ -2,15 +2,16 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/internal/format"
 	"upgrade-auditor/internal/lab"
 )
 
@@ -36,33 +37,35 @@ spec:
 
 func badJob(namespace, name string) string { return queuedJob(namespace, name, "Bad_Queue", true) }
 
-func decodeReports(t require.TestingT, text string) []*audit.Report {
-	var document struct{ Clusters []*audit.Report }
+func decodeReports(t require.TestingT, text string) []*format.Cluster {
+	var document struct {
+		Clusters []*format.Cluster `json:"clusters"`
+	}
 	require.NoError(t, json.Unmarshal([]byte(text), &document))
 	require.NotEmpty(t, document.Clusters)
 	return document.Clusters
 }
 
 // runAudit audits one cluster, or files, and returns the report and the exit status.
-func runAudit(t *testing.T, args ...string) (*audit.Report, int) {
+func runAudit(t *testing.T, args ...string) (*format.Cluster, int) {
 	t.Helper()
 	stdout, stderr, code := lab.Run(t, append([]string{"audit", "-o", "json"}, args...)...)
 	require.Contains(t, []int{0, 1, 3}, code, stderr)
 	return decodeReports(t, stdout)[0], code
 }
 
-func servedReport(t require.TestingT, s *lab.Server) *audit.Report {
+func servedReport(t require.TestingT, s *lab.Server) *format.Cluster {
 	return decodeReports(t, lab.Get(t, s.UIURL+"/report.json"))[0]
 }
 
-func ruleResult(t require.TestingT, report *audit.Report, id string) audit.RuleResult {
+func ruleResult(t require.TestingT, report *format.Cluster, id string) audit.RuleResult {
 	i := slices.IndexFunc(report.Rules, func(r audit.RuleResult) bool { return r.ID == id })
 	require.NotEqual(t, -1, i, "no rule %s", id)
 	return report.Rules[i]
 }
 
 // reported names the objects that a rule has findings on.
-func reported(report *audit.Report, rule string) (names []string) {
+func reported(report *format.Cluster, rule string) (names []string) {
 	for _, f := range report.Findings {
 		if f.Rule == rule {
 			names = append(names, f.Name)
@@ -71,7 +74,7 @@ func reported(report *audit.Report, rule string) (names []string) {
 	return names
 }
 
-func rulesIn(report *audit.Report, state audit.State) (rules []string) {
+func rulesIn(report *format.Cluster, state audit.State) (rules []string) {
 	for _, rule := range report.Rules {
 		if rule.State == state {
 			rules = append(rules, rule.ID+": "+rule.Reason)

@@ -22,8 +22,8 @@ func TestFormats(t *testing.T) {
 		findings := decodeReports(t, text)[0].Findings
 		require.Len(t, findings, 1)
 		f := findings[0]
-		assert.Equal(t, []string{badQueueRule, "ml", "train", "vision", file}, []string{f.Rule, f.Namespace, f.Name, f.Team, f.File})
-		assert.Equal(t, 4, f.Line)
+		assert.Equal(t, []string{badQueueRule, "ml", "train", "vision", file}, []string{f.Rule, f.Namespace, f.Name, f.Team, f.Origin.File})
+		assert.Equal(t, 4, f.Origin.Line)
 	}
 	assertions := map[string]func(*testing.T, string){
 		"table": func(t *testing.T, text string) {

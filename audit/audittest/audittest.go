@@ -34,16 +34,21 @@ func Audit(t testing.TB, pack *audit.Pack, cluster Cluster) *audit.Report {
 // Run is Audit with any packs and options, in place of the cluster's Target and Installed.
 func Run(t testing.TB, packs []*audit.Pack, options audit.Options, cluster Cluster) *audit.Report {
 	t.Helper()
+	report := audit.NewEngine(packs, load(t, packs, options, cluster), options).Audit(t.Context())
+	for _, rule := range report.Rules {
+		require.NotEqual(t, audit.CausePanic, rule.Cause, "%s: %s", rule.ID, rule.Reason)
+	}
+	return report
+}
+
+func load(t testing.TB, packs []*audit.Pack, options audit.Options, cluster Cluster) audit.Source {
+	t.Helper()
 	loader := files.NewLoader(options.Declarations(packs, audit.ScopeFiles), options.TeamLabel)
 	require.NoError(t, loader.Read("objects.yaml", strings.NewReader(cluster.Objects)))
 	if cluster.Previous != "" {
 		require.NoError(t, loader.Previous().Read("previous.yaml", strings.NewReader(cluster.Previous)))
 	}
-	report := audit.NewEngine(packs, loader.Source(!cluster.Partial), options).Audit(t.Context())
-	for _, rule := range report.Rules {
-		require.NotEqual(t, audit.CausePanic, rule.Cause, "%s: %s", rule.ID, rule.Reason)
-	}
-	return report
+	return loader.Source(!cluster.Partial)
 }
 
 // Rule returns the result of one rule, with its Findings.

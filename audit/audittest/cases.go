@@ -57,8 +57,9 @@ func RunCases(t *testing.T, pack *audit.Pack) {
 	require.NoError(t, audit.Validate([]*audit.Pack{pack}))
 	for _, c := range ReadCases(t, "testdata/cases.jsonl") {
 		t.Run(c.Name, func(t *testing.T) {
-			options := audit.Options{Targets: c.Targets, Installed: c.Installed}
-			c.Check(t, Run(t, []*audit.Pack{pack}, options, Cluster{Objects: lines(c.Objects), Previous: lines(c.Previous)}))
+			packs, options := []*audit.Pack{pack}, audit.Options{Targets: c.Targets, Installed: c.Installed}
+			c.Check(t, Run(t, packs, options, Cluster{Objects: lines(c.Objects), Previous: lines(c.Previous)}))
+			checkDeletions(t, packs, options, c.Objects)
 		})
 	}
 }
@@ -80,7 +81,7 @@ func (c Case) Judges(rule string) bool {
 func (c Case) Check(t testing.TB, report *audit.Report) {
 	t.Helper()
 	var got []Expectation
-	for _, f := range report.Findings {
+	for _, f := range report.Findings() {
 		if c.Judges(f.Rule) {
 			got = append(got, Expectation{f.Rule, f.Kind, f.Namespace, f.Name, f.Impact})
 			assert.NotEmpty(t, f.Message)

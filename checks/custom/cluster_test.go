@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/internal/format"
 	"upgrade-auditor/internal/lab"
 )
 
@@ -29,7 +30,7 @@ customRules:
 	stdout, stderr, code := lab.Run(t, "audit", "--kubeconfig", cluster.Kubeconfig, "--config", config, "--rules", "custom.*", "-o", "json")
 	require.Equal(t, 1, code, stderr)
 	var output struct {
-		Clusters []audit.Report `json:"clusters"`
+		Clusters []format.Cluster `json:"clusters"`
 	}
 	require.NoError(t, json.Unmarshal([]byte(stdout), &output))
 	report := output.Clusters[0]

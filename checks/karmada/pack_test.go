@@ -70,7 +70,7 @@ func TestHostCluster(t *testing.T) {
 func TestReferencesInAPartOfACluster(t *testing.T) {
 	objects := "---\n" + manifest("PropagationPolicy", "dependentOverrides: [o], resourceSelectors: [{namespace: shop}], placement: {clusterAffinity: {clusterNames: [east]}}")
 	report := audittest.Audit(t, Pack, audittest.Cluster{Objects: objects, Partial: true})
-	assert.Empty(t, report.Findings)
+	assert.Empty(t, report.Findings())
 	assert.Equal(t, audit.VerdictReady, report.Packs[0].Verdict)
 	assert.Equal(t, audit.Unchecked, audittest.Rule(t, report, clusterMissing.ID).State)
 	assert.Equal(t, audit.Unchecked, audittest.Rule(t, report, overrideMissing.ID).State)

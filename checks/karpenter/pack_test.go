@@ -105,7 +105,7 @@ func TestTokenIsNeverShown(t *testing.T) {
 					for _, rule := range report.Rules {
 						assert.NotContains(t, rule.Reason, token)
 					}
-					for _, finding := range report.Findings {
+					for _, finding := range report.Findings() {
 						assert.NotContains(t, fmt.Sprint(*finding), token)
 					}
 				}

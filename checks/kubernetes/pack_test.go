@@ -143,7 +143,7 @@ func TestRules(t *testing.T) {
 func TestCleanFolderIsReady(t *testing.T) {
 	report := audittest.Audit(t, Pack, audittest.Cluster{Partial: true, Objects: deployment(2, "metadata: {labels: {app: web}}") +
 		pdb("web", "spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}") + object("v1", "Service", "name: web", "spec: {ports: [{port: 80}]}")})
-	assert.Empty(t, report.Findings)
+	assert.Empty(t, report.Findings())
 	assert.Equal(t, audit.VerdictReady, report.Verdict)
 }
 

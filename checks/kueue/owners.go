@@ -57,11 +57,11 @@ func (v *view) hasManagedAncestor(namespace string, owner *audit.Owner) bool {
 		var managed bool
 		switch k := kindOf(owner.Type); {
 		case k != nil && k.known.Contains(v.Target):
-			if j, _ := k8s.Find(v.Context, k.jobs, namespace, owner.Name); j != nil {
+			if j, _ := k8s.Find(v.Context, k.jobs.Owners(), namespace, owner.Name); j != nil {
 				ancestor, managed = j.Object, v.enables(k) && (v.config.ManageAll || v.queued(j))
 			}
 		case audit.ReplicaSets.Holds(owner.Type):
-			ancestor, _ = k8s.Find(v.Context, replicaSets, namespace, owner.Name)
+			ancestor, _ = k8s.Find(v.Context, replicaSets.Owners(), namespace, owner.Name)
 		case v.external(owner.Type):
 			if j := v.externalOwner(namespace, owner); j != nil {
 				ancestor, managed = j.Object, v.config.ManageAll || v.queued(j)

@@ -98,7 +98,7 @@ func TestDetection(t *testing.T) {
 func TestCleanManifestsAreReady(t *testing.T) {
 	manifests := jobYAML(queued) + podYAML(queued, "") + object("apps/v1", "StatefulSet", "s", queued, "") + controllerYAML("--config=/c.yaml")
 	report := audittest.Audit(t, Pack, audittest.Cluster{Objects: strings.ReplaceAll(manifests, "namespace: ml, ", ""), Partial: true})
-	assert.Empty(t, report.Findings)
+	assert.Empty(t, report.Findings())
 	assert.Equal(t, audit.VerdictReady, report.Packs[0].Verdict)
 }
 

@@ -27,6 +27,7 @@ type podBody struct {
 
 // podMayBe reports whether finishedPods or unscheduledPods has the Pod as suspended, or is unable to tell.
 func podMayBe(c *audit.Context, subset audit.Input[job], p *job) bool {
+	subset = subset.Itself()
 	if found := subset.Get(c, p.Namespace, p.Name); found != nil {
 		return found.suspended
 	}

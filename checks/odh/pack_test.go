@@ -135,7 +135,7 @@ func TestInstalledVersionFallsBackToTheLowestOperator(t *testing.T) {
 func TestFolderWithoutThePlatformHasNoFindingAndNoUnknownRule(t *testing.T) {
 	for _, installed := range []string{"", "2.25"} {
 		report := audittest.Audit(t, Pack, audittest.Cluster{Partial: true, Installed: installed, Objects: workbench("", "own/lab") + dashboard("replicas: 2")})
-		assert.Empty(t, report.Findings)
+		assert.Empty(t, report.Findings())
 		require.Len(t, report.Rules, 58)
 		for _, rule := range report.Rules {
 			assert.NotEqual(t, audit.Unknown, rule.State, "%s: %s", rule.ID, rule.Reason)

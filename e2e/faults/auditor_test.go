@@ -161,12 +161,18 @@ func summarize(report *audit.Report) string {
 	for _, rule := range report.Rules {
 		if !rule.Rule.OnChanges {
 			fmt.Fprintln(&text, rule.ID, rule.State, rule.Cause, rule.Reason)
-			for _, finding := range rule.Findings {
-				fmt.Fprintln(&text, *finding)
-			}
+			fmt.Fprintln(&text, strings.Join(findingLines(rule.Findings), "\n"))
 		}
 	}
 	return text.String()
+}
+
+// findingLines gives all that a report shows of findings, which leaves out the uids.
+func findingLines(findings []*audit.Finding) (lines []string) {
+	for _, f := range findings {
+		lines = append(lines, fmt.Sprintln(f.APIVersion, f.Object, *f.Remark))
+	}
+	return lines
 }
 
 func result(report *audit.Report, id string) audit.RuleResult {

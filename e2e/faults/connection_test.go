@@ -87,7 +87,7 @@ func testCutList(t *testing.T, c *lab.Cluster) {
 		c.Apply(t, s.widget(fmt.Sprint("a", i), good)+s.setting(fmt.Sprint("a", i), good))
 	}
 	s.run(t)
-	stop := s.always(func(report *audit.Report) { assert.Len(t, report.Findings, 2) })
+	stop := s.always(func(report *audit.Report) { assert.Len(t, report.Findings(), 2) })
 	gone := errorEvent(http.StatusGone)
 	s.proxy.inject(on(map[string]fault{"watch widgets": gone, "list widgets": cutInHalf, "watch configmaps": gone, "list configmaps": cutInHalf}))
 	s.awaitUnknown(t, widgetRule, audit.CauseStale, "list failed", "old")

@@ -72,7 +72,7 @@ func holdSample(t *testing.T, c *lab.Cluster) *auditor {
 
 func TestServers(t *testing.T) {
 	t.Parallel()
-	var newest []*audit.Finding
+	var newest []string
 	for _, server := range []struct {
 		name, version string
 		tests         []func(*testing.T, *auditor)
@@ -91,9 +91,9 @@ func TestServers(t *testing.T) {
 				assert.Positive(t, pack.Counts.Total(), pack.Name)
 			}
 			if newest == nil {
-				newest = report.Findings
+				newest = findingLines(report.Findings())
 			}
-			assert.Equal(t, newest, report.Findings)
+			assert.Equal(t, newest, findingLines(report.Findings()))
 			for _, test := range server.tests {
 				test(t, a)
 			}
@@ -138,7 +138,7 @@ func testOutage(t *testing.T, patient *auditor) {
 	a.timing.Watch = patient.timing.Watch
 	a.start(t, c.AuditorKubeconfig)
 	a.awaitFresh(t)
-	known := a.collector.Report().Findings
+	known := a.collector.Report().Findings()
 	lab.Binary(t)
 
 	c.KillAPIServer(t)
@@ -153,7 +153,7 @@ func testOutage(t *testing.T, patient *auditor) {
 		})
 	})
 	a.awaitUnknown(t, queueNameRule, audit.CauseStale, "check the connection", found(patient.collector.Report(), queueNameRule)...)
-	assert.Equal(t, known, a.collector.Report().Findings)
+	assert.Equal(t, known, a.collector.Report().Findings())
 
 	_, _, code := lab.Run(t, "audit", "--kubeconfig", c.AuditorKubeconfig)
 	assert.Equal(t, 2, code)

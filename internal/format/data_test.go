@@ -21,16 +21,32 @@ func TestJSONAndYAMLKeepAnyText(t *testing.T) {
 	texts := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"", "No", "null", "1e3", "0x1f", "a: b", "a #b", "~", "<<", "2027-01-02", "\U000e0001", formattest.Hostile}))
 	for seed := range 200 {
 		text := texts.Example(seed)
-		report.Findings[0].Message, report.Findings[0].Fields = text, []string{text, text}
+		report.Findings()[0].Message, report.Findings()[0].Fields = text, []string{text, text}
 		asJSON := write(t, "json", format.Options{}, report)
-		var read struct{ Clusters []audit.Report }
+		var read struct{ Clusters []format.Cluster }
 		require.NoError(t, json.Unmarshal([]byte(asJSON), &read))
-		require.Equal(t, report.Findings, read.Clusters[0].Findings)
+		require.Len(t, read.Clusters[0].Findings, len(report.Findings()))
+		for i, f := range report.Findings() {
+			require.Equal(t, f.Remark, read.Clusters[0].Findings[i].Remark)
+			require.Equal(t, f.String(), read.Clusters[0].Findings[i].String())
+		}
 
 		fromYAML, err := yaml.YAMLToJSONStrict([]byte(write(t, "yaml", format.Options{}, report)))
 		require.NoError(t, err)
 		require.JSONEq(t, asJSON, string(fromYAML))
 	}
+}
+
+func TestTheKeysOfAFinding(t *testing.T) {
+	var read struct {
+		Clusters []struct{ Waived json.RawMessage }
+	}
+	require.NoError(t, json.Unmarshal([]byte(write(t, "json", format.Options{}, formattest.Report(t, "prod", "0.4", 1))), &read))
+	assert.JSONEq(t, `[{
+		"rule": "widget.blocker", "impact": "blocking", "apiVersion": "batch/v1", "kind": "Job", "namespace": "legacy", "name": "retired",
+		"fields": ["spec"], "message": "is in the way", "fix": "Fix of blocker.", "team": "unowned",
+		"file": "objects.yaml", "line": 6, "waiver": "legacy-batch"
+	}]`, string(read.Clusters[0].Waived))
 }
 
 func TestEmptyListsAreWritten(t *testing.T) {
@@ -61,7 +77,8 @@ type sarif struct {
 func TestSARIF(t *testing.T) {
 	report := formattest.Report(t, "prod", "0.4", 3)
 	for i, file := range []string{"./a:b/my jobs#1.yaml", "/srv/jobs.yaml", "", "standard input"} {
-		report.Findings[i].File, report.Findings[i].Line = file, 12
+		f := report.Findings()[i]
+		f.Object = &audit.Object{Type: f.Type, Namespace: f.Namespace, Name: f.Name, Origin: &audit.Origin{File: file, Line: 12}}
 	}
 	var log sarif
 	require.NoError(t, json.Unmarshal([]byte(write(t, "sarif", format.Options{Version: "1.2.3"}, report)), &log))

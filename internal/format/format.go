@@ -38,7 +38,11 @@ func Write(w io.Writer, name string, reports []*audit.Report, o Options) error {
 		case "table":
 			p.table(reports)
 		case "json", "yaml":
-			return writeData(p, name, clusters[*audit.Report]{reports})
+			var all clusters[Cluster]
+			for _, r := range reports {
+				all.Clusters = append(all.Clusters, Cluster{*r, r.Findings(), r.Waived()})
+			}
+			return writeData(p, name, all)
 		case "markdown":
 			p.markdown(reports)
 		case "sarif":
@@ -56,6 +60,13 @@ func Write(w io.Writer, name string, reports []*audit.Report, o Options) error {
 
 type clusters[T any] struct {
 	Clusters []T `json:"clusters"`
+}
+
+// Cluster is a report as JSON and YAML give it.
+type Cluster struct {
+	audit.Report
+	Findings []*audit.Finding `json:"findings"`
+	Waived   []*audit.Finding `json:"waived"`
 }
 
 // writeData writes JSON or YAML. It is the fallback of every writer that otherwise has only a table.

@@ -97,8 +97,9 @@ func TestTable(t *testing.T) {
 
 func TestTableCountsEveryObjectWhenFixesDiffer(t *testing.T) {
 	report := formattest.Report(t, "prod", "0.4", 99)
-	for _, f := range report.Findings {
-		f.Fix = "Rename " + f.Name
+	for _, f := range report.Findings() {
+		remark := *f.Remark
+		remark.Fix, f.Remark = "Rename "+f.Name, &remark
 	}
 	out := write(t, "table", format.Options{}, report)
 	assert.Equal(t, 5, strings.Count(out, "Fix: Rename job-"))

@@ -72,7 +72,7 @@ func (o *junitOutcome) MarshalXML(encoder *xml.Encoder, start xml.StartElement) 
 	line := func(text string) { err = cmp.Or(err, encoder.EncodeToken(xml.CharData(Plain(text)+"\n"))) }
 	for _, fix := range byFix(o.findings) {
 		for _, f := range fix.items {
-			line(strings.TrimPrefix(fmt.Sprintf("%s: %s: %s: %s", Place(f), f.Impact, Object(f), f.Message), ": "))
+			line(strings.TrimPrefix(fmt.Sprintf("%s: %s: %s: %s", Place(f), f.Impact, f.String(), f.Message), ": "))
 		}
 		line("Fix: " + fix.key)
 	}

@@ -51,7 +51,7 @@ func (p *printer) markdown(reports []*audit.Report) {
 		p.paragraph(plain("Audited %s: %s.", Audited(r), Subject(r)))
 		p.markdownPacks(r.Packs)
 		p.markdownGaps(Gaps(r))
-		teams := groupBy(r.Findings, func(f *audit.Finding) string { return cmp.Or(f.Team, audit.Unowned) })
+		teams := groupBy(r.Findings(), func(f *audit.Finding) string { return cmp.Or(f.Team, audit.Unowned) })
 		slices.SortFunc(teams, func(a, b group[string, *audit.Finding]) int { return cmp.Compare(a.key, b.key) })
 		for _, team := range teams {
 			p.markdownTeam(r, team.key, team.items)
@@ -115,7 +115,7 @@ func (p *printer) markdownTeam(r *audit.Report, team string, findings []*audit.F
 				if place != "" {
 					place = " in " + code(place)
 				}
-				p.linef("- [ ] %s%s: %s", code(Object(f)), place, code(f.Message))
+				p.linef("- [ ] %s%s: %s", code(f.String()), place, code(f.Message))
 			}
 		}
 	}

@@ -82,7 +82,7 @@ func writeOpenReports(p *printer, reports []*audit.Report, o Options) error {
 		if err := writeOpenReport(p, r, "", name, openRuleEntries(r, o)); err != nil {
 			return err
 		}
-		for _, namespace := range groupBy(slices.Concat(r.Findings, r.Waived), func(f *audit.Finding) string { return f.Namespace }) {
+		for _, namespace := range groupBy(slices.Concat(r.Findings(), r.Waived()), func(f *audit.Finding) string { return f.Namespace }) {
 			part := 0
 			for findings := range slices.Chunk(namespace.items, resultsPerObject) {
 				entries := make([]openEntry, len(findings))

@@ -167,7 +167,7 @@ func sarifResults(r *audit.Report) stream[sarifResult] {
 		reasons[w.Name] = w.Reason
 	}
 	return func(yield func(sarifResult) bool) {
-		for _, f := range slices.Concat(r.Findings, r.Waived) {
+		for _, f := range slices.Concat(r.Findings(), r.Waived()) {
 			result := newSARIFResult(f)
 			if f.Waiver != "" {
 				result.Suppressions = []sarifSuppression{{"external", "accepted", f.Waiver + ": " + reasons[f.Waiver]}}
@@ -180,15 +180,15 @@ func sarifResults(r *audit.Report) stream[sarifResult] {
 }
 
 func newSARIFResult(f *audit.Finding) sarifResult {
-	location := sarifLocation{Logical: []sarifLogicalLocation{{f.Name, Object(f), "resource"}}}
-	if f.File != "" && f.File != audit.StandardInput {
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(f.File), f.Line
+	location := sarifLocation{Logical: []sarifLogicalLocation{{f.Name, f.String(), "resource"}}}
+	if origin := f.Origin; origin != nil && origin.File != "" && origin.File != audit.StandardInput {
+		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(origin.File), origin.Line
 	}
 	result := sarifResult{
 		RuleID: f.Rule, Level: sarifLevels[f.Impact], Locations: []sarifLocation{location},
-		Message: sarifMessage(Object(f) + ": " + f.Message + ". Fix: " + f.Fix),
+		Message: sarifMessage(f.String() + ": " + f.Message + ". Fix: " + f.Fix),
 	}
-	result.Fingerprints.Object = digest(f.Rule+" "+f.Group()+" "+Object(f), 16)
+	result.Fingerprints.Object = digest(f.Rule+" "+f.Group+" "+f.String(), 16)
 	result.Properties.Impact, result.Properties.Team, result.Properties.Fields = f.Impact, f.Team, f.Fields
 	return result
 }

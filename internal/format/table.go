@@ -27,7 +27,7 @@ func (p *printer) table(reports []*audit.Report) {
 		}
 		p.verdict(r)
 		p.packs(r.Packs)
-		for _, g := range ByRule(r.Findings) {
+		for _, g := range ByRule(r.Findings()) {
 			p.line()
 			p.findings("", g, RuleOf(r, g.Rule).Summary)
 		}
@@ -119,7 +119,7 @@ func (p *printer) findings(indent string, g RuleFindings, summary string) {
 		shown, more := few(p.Options, fix.items, max(fewObjects/len(fixes), 1))
 		rows := make([][]span, len(shown))
 		for i, f := range shown {
-			rows[i] = []span{{text: Object(f)}, faint(Place(f)), faint(ownedBy(f)), {text: f.Message}}
+			rows[i] = []span{{text: f.String()}, faint(Place(f)), faint(ownedBy(f)), {text: f.Message}}
 		}
 		p.columns(indent+"  ", rows)
 		p.more(indent+"  ", more)
@@ -160,7 +160,7 @@ func (p *printer) waivers(r *audit.Report) {
 	if len(r.Waivers) == 0 {
 		return
 	}
-	p.paragraph(bold("WAIVERS"), faint("  "+Count(len(r.Waived), "finding")+" waived"))
+	p.paragraph(bold("WAIVERS"), faint("  "+Count(len(r.Waived()), "finding")+" waived"))
 	var rows [][]span
 	for _, w := range r.Waivers {
 		effect := span{text: WaiverEffect(w)}
@@ -172,8 +172,8 @@ func (p *printer) waivers(r *audit.Report) {
 	p.columns("  ", rows)
 	if p.All {
 		rows = nil
-		for _, f := range r.Waived {
-			rows = append(rows, []span{{text: Object(f)}, faint(Place(f)), {text: f.Rule}, faint("waived by " + f.Waiver)})
+		for _, f := range r.Waived() {
+			rows = append(rows, []span{{text: f.String()}, faint(Place(f)), {text: f.Rule}, faint("waived by " + f.Waiver)})
 		}
 		p.columns("    ", rows)
 	}

@@ -8,18 +8,15 @@ import (
 	"upgrade-auditor/audit"
 )
 
-// Object gives "Kind namespace/name".
-func Object(f *audit.Finding) string {
-	object := audit.Object{Type: &audit.Type{Kind: f.Kind}, Namespace: f.Namespace, Name: f.Name}
-	return object.String()
-}
-
 // Place gives "file:line", or as much of it as is known.
 func Place(f *audit.Finding) string {
-	if f.File == "" || f.Line == 0 {
-		return f.File
+	switch {
+	case f.Origin == nil:
+		return ""
+	case f.Origin.Line == 0:
+		return f.Origin.File
 	}
-	return fmt.Sprintf("%s:%d", f.File, f.Line)
+	return fmt.Sprintf("%s:%d", f.Origin.File, f.Origin.Line)
 }
 
 // Count gives "1 rule" or "2 rules".

@@ -34,7 +34,7 @@ var assets embed.FS
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"plain": format.Plain, "object": format.Object, "place": format.Place, "count": format.Count,
+		"plain": format.Plain, "place": format.Place, "count": format.Count,
 		"summary": summary, "subject": format.Subject, "audited": format.Audited, "notes": format.PackNotes,
 		"effect": format.WaiverEffect, "sourceURL": format.SourceURL,
 	}).ParseFS(assets, "page.html"))

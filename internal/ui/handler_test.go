@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/internal/format"
 	"upgrade-auditor/internal/format/formattest"
 	"upgrade-auditor/internal/ui"
 )
@@ -81,7 +82,7 @@ func TestFiltersAndPages(t *testing.T) {
 }
 
 func TestTheReportIsNotCapped(t *testing.T) {
-	var output struct{ Clusters []audit.Report }
+	var output struct{ Clusters []format.Cluster }
 	require.NoError(t, json.Unmarshal([]byte(get(t, handler(formattest.Report(t, "prod", "0.4", 1000)), "/report.json?team=red")), &output))
 	assert.Len(t, output.Clusters[0].Findings, 1002)
 }

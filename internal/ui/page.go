@@ -66,10 +66,10 @@ func newPage(reports []*audit.Report, q query) *page {
 			continue
 		}
 		p.Shown = append(p.Shown, cluster{r, format.Gaps(r)})
-		p.Standing, p.Waived = p.Standing+len(r.Findings), p.Waived+len(r.Waived)
-		findings := r.Findings
+		findings, waived := r.Findings(), r.Waived()
+		p.Standing, p.Waived = p.Standing+len(findings), p.Waived+len(waived)
 		if q.Waived {
-			findings = r.Waived
+			findings = waived
 		}
 		var matches []*audit.Finding
 		for _, f := range findings {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"upgrade-auditor/audit"
+	"upgrade-auditor/internal/format"
 )
 
 // query is the state of the page, all of which is in its URL.
@@ -69,7 +70,7 @@ func (q *query) matches(f *audit.Finding) bool {
 		return true
 	}
 	text := strings.ToLower(f.Kind + " " + f.Namespace + "/" + f.Name + " " + f.Message + " " + f.Rule + " " + f.Team + " " +
-		f.File + " " + f.Waiver + " " + strings.Join(f.Fields, " "))
+		format.Place(f) + " " + f.Waiver + " " + strings.Join(f.Fields, " "))
 	for _, word := range q.words {
 		if !strings.Contains(text, word) {
 			return false
