@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -137,6 +138,17 @@ const maxComparedBudgets = 256
 
 // mayOverlap is false if the selectors alone prove that no two budgets share a Pod.
 func mayOverlap(list []*budget) bool {
+	index, keys := indexBudgets(list), map[string]bool{}
+	for label := range index.pinned {
+		keys[label.Key] = true
+	}
+	if len(keys) == 1 && index.unpinned == nil { // As a Pod has one value for that key, only the budgets of one value can meet.
+		return slices.ContainsFunc(slices.Collect(maps.Values(index.pinned)), anyPairMayOverlap)
+	}
+	return anyPairMayOverlap(list)
+}
+
+func anyPairMayOverlap(list []*budget) bool {
 	if len(list) > maxComparedBudgets {
 		return true
 	}

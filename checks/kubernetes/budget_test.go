@@ -28,6 +28,13 @@ func TestDisjointSelectorsSpareThePods(t *testing.T) {
 	assert.False(t, mayOverlap(selecting(t, "app=a", "app=b", "app notin (a,b),tier=x")))
 	assert.False(t, mayOverlap(selecting(t, "app in (a,b)", "!app")))
 	assert.True(t, mayOverlap(selecting(t, "app=a", "tier=b")))
+
+	var many []string
+	for i := range 2 * maxComparedBudgets {
+		many = append(many, "release=shop,app=a"+strconv.Itoa(i))
+	}
+	assert.False(t, mayOverlap(selecting(t, many...)))
+	assert.True(t, mayOverlap(selecting(t, append(many, "app in (b,a7)")...)))
 }
 
 func TestShortcutsAgreeWithTryingEveryBudget(t *testing.T) {
