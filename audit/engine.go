@@ -27,8 +27,6 @@ type Engine struct {
 	tables map[Need]*Table
 	// patient is set while the result may be thrown away for want of an input.
 	patient bool
-	// thorough repeats patched rules in full, to let go of inputs that they no longer need.
-	thorough bool
 }
 
 func NewEngine(packs []*Pack, source Source, options Options) *Engine {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 )
 
 // evaluation is a pack judged for one pair of versions. It keeps each rule's outcome from audit to audit,
@@ -34,9 +35,12 @@ type outcome struct {
 
 	reads  []*read
 	spread reach // see [Context]
-	// patched says that reads may hold inputs that a full run would no longer need.
-	patched bool
+	// patchedSince is zero after a full run.
+	patchedSince time.Time
 }
+
+// patchLifetime is when a patched rule runs in full again, to let go of inputs that it no longer needs.
+const patchLifetime = time.Hour
 
 func (e *evaluation) context(declared []*Declaration) *Context {
 	return &Context{Target: e.target, Installed: e.installed, eval: e, declared: declared}
@@ -44,7 +48,7 @@ func (e *evaluation) context(declared []*Declaration) *Context {
 
 func (e *evaluation) outcome(rule *Rule) *outcome {
 	known := e.outcomes[rule]
-	if known == nil || known.patched && e.engine.thorough {
+	if known == nil || !known.patchedSince.IsZero() && e.engine.now.Sub(known.patchedSince) >= patchLifetime {
 		known = e.run(rule, nil, nil)
 	} else if dirty, everywhere := e.engine.regionsSince(known); everywhere {
 		// While one input is still syncing, the arrival of another cannot settle the rule.
@@ -64,7 +68,7 @@ func (e *evaluation) patch(rule *Rule, known *outcome, dirty []region) *outcome 
 	if patched.spread > max(known.spread, toItself) {
 		return e.run(rule, nil, nil)
 	}
-	patched.patched, patched.spread = true, known.spread
+	patched.patchedSince, patched.spread = earliest(known.patchedSince, e.engine.now), known.spread
 	var positions []int
 	for _, r := range dirty {
 		positions = r.findings(positions, known.findings)

@@ -181,3 +181,18 @@ func TestAChangeRepeatsOnlyWhatItCanAffect(t *testing.T) {
 	assert.Equal(t, []string{"a/owned"}, judgedAfter(queues, newThing("a", "owner", "")))
 	assert.Equal(t, []string{"a/job", "a/owned"}, judgedAfter(quotas, newThing("a", "default", "")))
 }
+
+func TestAPatchedRuleLetsGoOfItsInputsWithinAnHour(t *testing.T) {
+	source, now := newMemory(jobs, queues), time.Now()
+	engine := audit.NewEngine(pack(missingQueue), source, audit.Options{})
+	engine.Now = func() time.Time { return now }
+	source.put(jobs, newThing("a", "job", "queue"))
+	engine.Audit(t.Context())
+	source.remove(jobs, newThing("a", "job", ""))
+	engine.Audit(t.Context())
+	require.Contains(t, source.wanted, audit.Need{Input: declaration(queues)})
+
+	now = now.Add(time.Hour)
+	engine.Audit(t.Context())
+	assert.NotContains(t, source.wanted, audit.Need{Input: declaration(queues)})
+}

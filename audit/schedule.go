@@ -136,6 +136,5 @@ func (s *Scheduler) audit(ctx context.Context, trigger Trigger, wait time.Durati
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	s.Engine.thorough = trigger == OnSchedule
 	return s.Engine.Audit(ctx)
 }
