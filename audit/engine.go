@@ -124,7 +124,11 @@ func (e *Engine) standIn(decl *Declaration) *Table {
 }
 
 func (e *Engine) unchanged(reads []*read) bool {
-	return !slices.ContainsFunc(reads, func(r *read) bool { return !r.current(e.table(r.need)) })
+	same := true
+	for _, r := range reads { // It asks for every table, so that each stays wanted for this pass.
+		same = r.current(e.table(r.need)) && same
+	}
+	return same
 }
 
 func (e *Engine) syncing(reads []*read) bool {

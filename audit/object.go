@@ -45,7 +45,8 @@ type Object struct {
 	Name      string  `json:"name"`
 	UID       UID     `json:"-"`
 	Owners    []Owner `json:"-"`
-	Origin    *Origin `json:",embed"` // nil for most objects of a cluster
+	// Origin is nil for most objects of a cluster.
+	Origin *Origin `json:",embed"` //nolint:staticcheck // It does not know this option of JSON v2.
 }
 
 // StandardInput is the File of objects that were piped in.

@@ -47,6 +47,7 @@ func (in Input[T]) Owners() Input[T] {
 // Each calls judge for every fact, in order of namespace and name. It is the way to walk the objects that a rule
 // judges: after a change, the engine repeats it for the affected objects alone. So judge must carry nothing from
 // one object to another, other than what it read from an input, and nothing out of the loop. To gather or count, use All.
+// A judge that also reads this input through In is repeated for whole namespaces, so it may judge each namespace once.
 func (in Input[T]) Each(c *Context, judge func(*T)) {
 	if c.subject != nil {
 		for fact := range in.All(c) {

@@ -34,19 +34,23 @@ func (e *Engine) regionsSince(known *outcome) (regions []region, everywhere bool
 			reach = max(reach, known.spread)
 		}
 		if reach == toAll || table != r.table || table.version != r.version+1 || table.dirty == nil {
-			return nil, true
+			everywhere = true // Go on, so that every input stays wanted for this pass.
+			continue
 		}
 		for _, key := range table.dirty {
 			if reach == toNamespace {
 				key.name = ""
-			} else if reach == toOwned {
-				owners = append(owners, key)
 			}
 			dirty = append(dirty, key)
 		}
+		if reach == toOwned {
+			owners = append(owners, table.dirty...)
+		}
 	}
-	dirty = append(dirty, e.descendants(known.reads, owners)...)
-	return regionsOf(dirty), false
+	if everywhere {
+		return nil, true
+	}
+	return regionsOf(append(dirty, e.descendants(known.reads, owners)...)), false
 }
 
 // regionsOf groups keys, of which one without a name stands for its namespace.

@@ -106,7 +106,7 @@ func TestTokenIsNeverShown(t *testing.T) {
 						assert.NotContains(t, rule.Reason, token)
 					}
 					for _, finding := range report.Findings() {
-						assert.NotContains(t, fmt.Sprint(*finding), token)
+						assert.NotContains(t, fmt.Sprint(finding.Object, *finding.Remark), token)
 					}
 				}
 			}
