@@ -130,10 +130,12 @@ func measureRunning(b *testing.B, t *table, c *cluster) {
 		peer.Kill()
 	}
 	ours := exporters[0]
-	latencies := c.latencies(b, ours)
+	writes, latencies := c.latencies(b, ours)
 	t.add("churn, updates a second", us, stop())
 	t.add("write to gauge, median ms", us, quantile(latencies, 0.5))
 	t.add("write to gauge, p99 ms", us, quantile(latencies, 0.99))
+	t.add("the write alone, median ms", us, quantile(writes, 0.5))
+	t.add("the write alone, p99 ms", us, quantile(writes, 0.99))
 
 	// A new server process has no history, so every watch must list again.
 	c.KillAPIServer(b)
@@ -168,8 +170,8 @@ func (c *cluster) churn(b *testing.B) (stop func() float64) {
 	}
 }
 
-// latencies times 100 writes, from sending each to seeing it on /metrics.
-func (c *cluster) latencies(b *testing.B, e exporter) (milliseconds []float64) {
+// latencies times 200 writes in milliseconds, from sending each to the server's answer, and to seeing it on /metrics.
+func (c *cluster) latencies(b *testing.B, e exporter) (answered, seen []float64) {
 	const rule = "karmada.spread.group-bounds"
 	policies := c.Dynamic.Resource(schema.GroupVersionResource{Group: "policy.karmada.io", Version: "v1alpha1", Resource: "propagationpolicies"})
 	list, err := policies.List(b.Context(), metav1.ListOptions{Limit: 1})
@@ -182,16 +184,17 @@ func (c *cluster) latencies(b *testing.B, e exporter) (milliseconds []float64) {
 	}
 	original, _ := policy.MarshalJSON()
 	faulty := strings.Contains(string(original), `"maxGroups":1`)
-	for range 100 {
+	for i := range 200 {
 		before, start := e.violations(b, rule), time.Now()
 		if faulty = !faulty; faulty {
 			setMax(1)
 		} else {
 			setMax(3)
 		}
+		answered = append(answered, time.Since(start).Seconds()*1000)
 		await(b, func() bool { return e.violations(b, rule) != before })
-		milliseconds = append(milliseconds, time.Since(start).Seconds()*1000)
-		time.Sleep(time.Duration(len(milliseconds)*13%100) * time.Millisecond) // Out of step with the audits.
+		seen = append(seen, time.Since(start).Seconds()*1000)
+		time.Sleep(time.Duration(i*13%100) * time.Millisecond) // Out of step with the audits.
 	}
-	return milliseconds
+	return answered, seen
 }

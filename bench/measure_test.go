@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,8 +78,9 @@ func (t *table) add(measure, program string, value float64) {
 	t.samples[[2]string{measure, program}] = append(t.samples[[2]string{measure, program}], value)
 }
 
+// quantile goes by nearest rank.
 func quantile(samples []float64, q float64) float64 {
-	return slices.Sorted(slices.Values(samples))[min(int(q*float64(len(samples))), len(samples)-1)]
+	return slices.Sorted(slices.Values(samples))[int(math.Ceil(q*float64(len(samples))))-1]
 }
 
 // print gives each peer's figure with its ratio to ours, where more than 1 means that we do better.
