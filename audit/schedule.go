@@ -59,10 +59,10 @@ type Run struct {
 }
 
 const (
-	// settleTime lets the watches of related resources catch up after a write.
-	settleTime = 50 * time.Millisecond
+	// settleTime lets the watches of related resources catch up after a write, those that are read in batches too.
+	settleTime = 60 * time.Millisecond
 	// minPause gathers a stream of writes into a few audits a second. After a long audit the pause is longer still.
-	minPause = 190 * time.Millisecond
+	minPause = 120 * time.Millisecond
 	maxPause = 500 * time.Millisecond
 	// patience is how long a later audit waits for an input that it has only just come to need,
 	// so that a short list does not flash "unknown".

@@ -9,7 +9,7 @@ import (
 // of its own, where events can gather in the socket without waking anyone, and is read in batches.
 const (
 	manyObjects = 500
-	batchPause  = 25 * time.Millisecond
+	batchPause  = 40 * time.Millisecond
 	// caughtUp is how long a read must wait to show that nothing had gathered.
 	caughtUp = 200 * time.Microsecond
 )
