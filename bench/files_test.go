@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -71,12 +72,11 @@ func measureFile(b *testing.B, t *table, measure string, f fleet, name string) {
 
 // BenchmarkTenTimes measures how `audit -f` grows from the usual number of objects to ten times as many.
 func BenchmarkTenTimes(b *testing.B) {
-	t := newTable(b)
-	for _, size := range []int{*objects, 10 * *objects} {
-		f := generate(b, "plain", *seed, size)
-		for range *runs {
-			f.check(b, t.timed(b, fmt.Sprint(size, " objects"), us, f.arguments("audit", "-o", "json")...))
-		}
+	t, small, large := newTable(b), generate(b, "plain", *seed, *objects), generate(b, "plain", *seed, 10**objects)
+	syscall.Sync() // Or the kernel writes the gigabytes out during the first runs.
+	for range *runs {
+		small.check(b, t.timed(b, "usual size", us, small.arguments("audit", "-o", "json")...))
+		large.check(b, t.timed(b, "ten times", us, large.arguments("audit", "-o", "json")...))
 	}
 }
 
